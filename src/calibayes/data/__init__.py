@@ -1,0 +1,1 @@
+"""Counts, and counting on arrays, frames and engines."""

@@ -1,0 +1,56 @@
+"""The count of counts: all that the count estimators see of a sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Histograms:
+    """How many symbols were seen once, twice, ... in each of several samples, laid end to end.
+
+    Sample ``i`` owns the entries ``offsets[i]:offsets[i + 1]``. In each, ``symbols[k]`` symbols were
+    seen ``count[k]`` times. All three are int64. Within a sample ``count`` rises strictly, and neither
+    it nor ``symbols`` holds a zero. An empty sample owns no entry.
+    """
+
+    offsets: NDArray[np.int64]
+    count: NDArray[np.int64]
+    symbols: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def owner(self) -> NDArray[np.intp]:
+        """The sample that each entry belongs to."""
+        return np.repeat(np.arange(len(self)), self.offsets[1:] - self.offsets[:-1])
+
+    @cached_property
+    def total(self) -> NDArray[np.int64]:
+        """Observations in each sample."""
+        return self._exact_sums(self.count * self.symbols)
+
+    @cached_property
+    def distinct(self) -> NDArray[np.int64]:
+        """Symbols seen in each sample."""
+        return self._exact_sums(self.symbols)
+
+    def sum(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Add up, in each sample, a value that every symbol of an entry has."""
+        return np.bincount(self.owner, self.symbols * values, len(self)).astype(float, copy=False)
+
+    def part(self, start: int, stop: int) -> Histograms:
+        """The samples from `start` up to `stop`."""
+        offsets = self.offsets[start : stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        return Histograms(offsets - offsets[0], self.count[entries], self.symbols[entries])
+
+    def _exact_sums(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
+        running = np.zeros(len(values) + 1, np.int64)
+        values.cumsum(out=running[1:])
+        return running[self.offsets[1:]] - running[self.offsets[:-1]]

@@ -1,0 +1,1 @@
+"""The quantities that the papers define, for teaching and research."""
