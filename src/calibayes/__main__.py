@@ -1,0 +1,3 @@
+from calibayes.cli.main import main
+
+main(prog_name="calibayes")
