@@ -1,0 +1,233 @@
+"""Counting tokens that are in memory or arrive from an iterator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibayes.data.cells import Integers, SparseCells, histograms_of, vector_histogram
+from calibayes.data.codes import (
+    MAX_SPAN,
+    Coder,
+    as_column,
+    as_integers,
+    as_list,
+    codes,
+    is_frame,
+    missing_among,
+)
+from calibayes.data.tally import Tally, plural, sample_names
+from calibayes.errors import InputError
+
+STRETCH = 1 << 17  # tokens of each sample whose order is kept
+MAX_BLOCK = 1000
+Coded = tuple[NDArray[Any], Any]  # codes, with -1 for a missing value, and their labels
+
+
+def missing_note(number: int, what: str = "missing value") -> tuple[str, ...]:
+    """The note that says how many values were left out, if any were."""
+    return (f"Left out {plural(number, what)}.",) if number else ()
+
+
+def checked_block(block: Any) -> int:
+    """The length of a block; 1 where none is given."""
+    if block is None:
+        return 1
+    if not isinstance(block, int | np.integer) or not 1 <= block <= MAX_BLOCK:
+        raise InputError(f"block must be a whole number from 1 to {MAX_BLOCK:,}, not {block!r}.")
+    return int(block)
+
+
+def tally_tokens(tokens: Any, by: Any = None, clusters: Any = None, block: int | None = None) -> Tally:
+    """Count any iterable, column or frame of tokens."""
+    block = checked_block(block)
+    if is_frame(tokens):
+        from calibayes.data.frames import tally_frame_tokens
+
+        return tally_frame_tokens(tokens, by, clusters, block)
+    if by is not None or clusters is not None or block > 1:
+        return tally_coded(codes(tokens), side_codes(by, "by"), side_codes(clusters, "clusters"), block)
+    column = as_column(tokens, "tokens")
+    tally = _tally_array(column) if isinstance(column, np.ndarray) else tally_batches(_batches(column))
+    if isinstance(tokens, str):
+        return tally.noting("Each character of the text is a token. For words, use text.split().")
+    return tally
+
+
+def side_codes(column: Any, argument: str) -> Coded | None:
+    """The codes of the column that gives each token's group or cluster."""
+    if isinstance(column, str):
+        raise InputError(
+            f"{argument}={column!r} names a column, but the tokens are not a frame. "
+            "Give one label for each token."
+        )
+    return None if column is None else codes(column, argument)
+
+
+def tally_batches(batches: Iterable[list[Any]]) -> Tally:
+    """Count one sample that arrives in pieces, holding one piece at a time."""
+    coder, counts = Coder(), np.zeros(0, np.int64)
+    stretch = np.zeros(0, np.intp)
+    for batch in batches:
+        numbered = coder.encode(batch)
+        if len(coder) > len(counts):
+            counts = np.concatenate([counts, np.zeros(2 * len(coder) - len(counts), np.int64)])
+        np.add.at(counts, numbered, 1)
+        if len(stretch) < STRETCH:
+            stretch = np.concatenate([stretch, numbered[: STRETCH - len(stretch)]])
+    labels, counts = list(coder), counts[: len(coder)]
+    missing = missing_among(labels)
+    left_out = int(counts[missing].sum())
+    if left_out:
+        labels = [label for label, gone in zip(labels, missing, strict=True) if not gone]
+        counts, stretch = counts[~missing], stretch[~missing[stretch]]
+    return one_sample(counts, labels, stretch).noting(*missing_note(left_out))
+
+
+def tally_coded(
+    tokens: Coded, groups: Coded | None = None, clusters: Coded | None = None, block: int = 1
+) -> Tally:
+    """Count coded tokens in each group and cluster, alone or as overlapping blocks."""
+    symbol, labels = tokens
+    known = np.ones(len(symbol), bool)
+    for argument, side in (("by", groups), ("clusters", clusters)):
+        if side is not None:
+            if len(side[0]) != len(symbol):
+                raise InputError(f"{argument} has {len(side[0]):,} labels for {len(symbol):,} tokens.")
+            known &= side[0] >= 0
+    usable = known & (symbol >= 0)
+    notes = missing_note(len(symbol) - int(np.count_nonzero(usable)))
+    nothing = np.broadcast_to(np.intp(0), len(symbol))
+    group, names = (nothing, ["sample"]) if groups is None else in_sample_order(*groups)
+    cluster = nothing if clusters is None else clusters[0]
+
+    rows: Any = usable if notes else slice(None)
+    if block > 1:
+        run = group * (len(clusters[1]) if clusters else 1) + cluster
+        rows = np.flatnonzero(known)
+        if groups is not None or clusters is not None:
+            rows = rows[np.argsort(run[rows], kind="stable")]
+        starts, symbol, labels = _blocks(symbol[rows], labels, run[rows], block)
+        rows = rows[starts]
+        notes += (f"Each symbol is a block of {block} consecutive tokens; the blocks overlap.",)
+    else:
+        symbol = symbol[rows]
+    group, cluster = group[rows], cluster[rows]
+
+    cells = SparseCells.from_entries(group, symbol, None, (len(names), len(labels)))
+    members = [slice(None)] if groups is None else positions_by_group(group, len(names))
+    tables = None
+    if clusters is not None:
+        tables = tuple(_cluster_table(cluster[own], symbol[own], len(labels)) for own in members)
+    return Tally(
+        histograms_of(cells),
+        sample_names(names, "by"),
+        is_table=groups is not None,
+        notes=notes,
+        cells=cells,
+        labels=labels,
+        stretches=tuple(symbol[own][:STRETCH].copy() for own in members),
+        clusters=tables,
+        block=block,
+    )
+
+
+def in_sample_order(group: NDArray[Any], labels: Any) -> tuple[NDArray[Any], list[Any]]:
+    """Groups renumbered in sorted order, which is the one order that every engine can give."""
+    names = as_list(labels)
+    try:
+        order = sorted(range(len(names)), key=names.__getitem__)
+    except TypeError:  # names of mixed types
+        order = sorted(range(len(names)), key=lambda index: str(names[index]))
+    return np.append(np.argsort(order), -1)[group], [names[index] for index in order]
+
+
+def positions_by_group(group: NDArray[Any], size: int) -> list[Any]:
+    """For each group, the positions of its members, in order."""
+    # Keys of 16 bits or fewer get a radix sort.
+    order = np.argsort(group.astype(np.min_scalar_type(size)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(group, minlength=size))[:-1])[:size]
+
+
+def one_sample(counts: Integers, labels: Any, stretch: Any) -> Tally:
+    """The tally of one sample of tokens."""
+    return Tally(vector_histogram(counts), cells=counts[None], labels=labels, stretches=(stretch,))
+
+
+def _batches(tokens: Iterable[Any]) -> Iterator[list[Any]]:
+    stream = iter(tokens)
+    while batch := list(islice(stream, STRETCH)):
+        yield batch
+
+
+def _tally_array(tokens: NDArray[Any]) -> Tally:
+    stretch = tokens[:STRETCH].copy()
+    integers = as_integers(tokens)
+    if integers is not None and (counts := _count_small_integers(integers)) is not None:
+        seen = np.flatnonzero(counts)
+        return one_sample(counts[seen], seen.astype(integers.dtype).view(tokens.dtype), stretch)
+    if tokens.dtype.kind not in "iufmM":
+        return tally_batches(tokens[at : at + STRETCH].tolist() for at in range(0, len(tokens), STRETCH))
+    labels, counts = np.unique(tokens, return_counts=True)
+    known = labels == labels
+    return one_sample(counts[known], labels[known], stretch).noting(*missing_note(int(counts[~known].sum())))
+
+
+def _count_small_integers(tokens: NDArray[Any]) -> Integers | None:
+    """Counts by value, in one pass of cache-sized pieces; None if a value is negative or large."""
+    counts = np.zeros(0, np.int64)
+    limit = min(MAX_SPAN, 16 * len(tokens) + 4096)
+    unsigned = tokens.view(f"u{tokens.itemsize}")  # a negative value shows as a large one
+    limit = min(limit, np.iinfo(tokens.dtype).max + 1)
+    step = 1 << 16
+    for start in range(0, len(tokens), step):
+        span = int(unsigned[start : start + step].max()) + 1
+        if span > limit:
+            return None
+        if span > len(counts):
+            counts = np.concatenate([counts, np.zeros(span - len(counts), np.int64)])
+        np.add.at(counts, tokens[start : start + step].astype(np.intp, copy=False), 1)
+    return counts
+
+
+def _blocks(symbol: NDArray[Any], labels: Any, run: NDArray[Any], block: int) -> tuple[Any, Any, Any]:
+    """The starts, codes and labels of the blocks that lie within one run and hold no missing token."""
+    size = max(len(symbol) - block + 1, 0)
+    gaps = np.concatenate([[0], np.cumsum(symbol < 0)])
+    starts = np.flatnonzero((run[:size] == run[block - 1 :][:size]) & (gaps[:size] == gaps[block:][:size]))
+    word, span, alphabet = np.zeros(size, np.int64), 1, max(len(labels), 1)
+    for offset in range(block):
+        if span * alphabet >= 2**62:
+            word, seen = codes(word)
+            span = len(seen)
+        word *= alphabet
+        word += symbol[offset : offset + size]
+        span *= alphabet
+    word, seen = codes(word[starts])
+    example = np.zeros(len(seen), np.intp)
+    example[word] = starts
+    if not isinstance(labels, np.ndarray):
+        labels = np.fromiter(labels, object, len(labels))
+    return starts, word, _BlockLabels(symbol.astype(np.min_scalar_type(-alphabet)), labels, example, block)
+
+
+class _BlockLabels:
+    """The labels of blocks as tuples, spelled out only when asked for."""
+
+    def __init__(self, symbol: NDArray[Any], labels: NDArray[Any], starts: NDArray[Any], block: int) -> None:
+        self._symbol, self._labels, self._starts, self._block = symbol, labels, starts, block
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def to_list(self) -> list[Any]:
+        return as_list(self._labels[self._symbol[self._starts[:, None] + np.arange(self._block)]])
+
+
+def _cluster_table(cluster: NDArray[Any], symbol: NDArray[Any], width: int) -> SparseCells:
+    rows, present = codes(cluster)
+    return SparseCells.from_entries(rows, symbol, None, (len(present), width))
