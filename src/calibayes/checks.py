@@ -24,14 +24,15 @@ def check_number(
     """Return one finite number in the given range."""
     if isinstance(value, bool) or not isinstance(value, (float, int, Real)) or not math.isfinite(value):
         raise InputError(f"{name} must be a finite number; got {value!r}.")
-    for holds, rule in (
-        (value >= at_least, f"at least {at_least:g}"),
-        (value > above, f"above {above:g}"),
-        (value <= at_most, f"at most {at_most:g}"),
+    number = float(value)
+    for holds, rule, bound in (
+        (number >= at_least, "at least", at_least),
+        (number > above, "above", above),
+        (number <= at_most, "at most", at_most),
     ):
         if not holds:
-            raise InputError(f"{name} must be {rule}; got {value}.")
-    return float(value)
+            raise InputError(f"{name} must be {rule} {bound:g}; got {value}.")
+    return number
 
 
 def check_whole(value: Any, name: str, *, at_least: int = 1, at_most: float = math.inf) -> int:

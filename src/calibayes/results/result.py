@@ -109,7 +109,7 @@ class Labelled(Result):
         return tuple(len(labels) for labels in (self.samples, self.orders) if labels is not None)
 
     def _tidy(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, list[Any]]:
-        """Label columns, then `values`. An array spans the leading axes of `shape` and repeats along the rest."""
+        """Label columns, then `values`. An array spans the first axes of `shape`, and repeats."""
         samples = (self.sample,) if self.samples is None else self.samples
         orders = (self.order,) if self.orders is None else self.orders
         each = int(np.prod(shape[len(self._axes) :]))
@@ -169,7 +169,8 @@ def frozen(value: Any) -> Any:
 def plain(value: Any) -> Any:
     """Numbers, text and lists in place of numpy's types and tuples. Dates become ISO text."""
     if isinstance(value, (np.ndarray, np.generic)):
-        return (np.datetime_as_string(value, unit="auto") if value.dtype.kind == "M" else value).tolist()
+        array = np.asarray(value)
+        return (np.datetime_as_string(array, unit="auto") if array.dtype.kind == "M" else array).tolist()
     if isinstance(value, (tuple, list)):
         return [plain(item) for item in value]
     return value
