@@ -79,7 +79,7 @@ def test_the_split_of_the_work_does_not_matter(pool):
 
 def test_dask_gives_the_same_result():
     distributed = pytest.importorskip("distributed")
-    with distributed.Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1") as client:
+    with distributed.Client(processes=False, n_workers=1, dashboard_address="127.0.0.1:0") as client:
         split = cb.coverage(z_interval, normal, 0, 10, 40, executor=client.get_executor())
     assert np.array_equal(split.highs, cb.coverage(z_interval, normal, 0, 10, 40).highs)
 
