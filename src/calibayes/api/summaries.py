@@ -64,7 +64,7 @@ def mean(x: Any, *, bounds: tuple[float | None, float | None] | None = None, lev
         estimate, law, level=level, quantity="Mean", method=METHOD, notes=notes, details={"n": len(values)}
     )
     if values[0] == values[-1] and math.isinf(result.high - result.low):
-        why = "All values are equal, so nothing shows how far off another could be; set bounds for finite limits."
+        why = "All values are equal, so nothing shows how far off another could be. Set bounds."
         return replace(result, notes=(*notes, why))
     return result
 
@@ -125,9 +125,7 @@ def quantile(
                     f"The {side} limit for q = {each:g} is infinite: it takes {needed:,} points to set.",
                 )
         if low == high:
-            notes += (
-                f"For q = {each:g} the limits meet, as so many values tie at {low:g} that it is the quantile.",
-            )
+            notes += (f"For q = {each:g} the limits meet: so many values tie at {low:g} that no other fits.",)
     return replace(result, notes=notes)
 
 
@@ -210,7 +208,7 @@ def _evaluate(
         raise InputError(f"statistic must return one number for each weighting; got {got!r:.80}.") from None
     if not np.isfinite(values).all():
         raise InputError(
-            f"statistic returned {values[~np.isfinite(values)][0]}; it must be finite for all positive weights."
+            f"statistic returned {values[~np.isfinite(values)][0]}; it must be finite for any weights."
         )
     return values
 

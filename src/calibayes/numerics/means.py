@@ -146,7 +146,7 @@ class OrderStatistics(Law):
         return self.padded[self._rank(p) + 1]
 
     def _rank(self, p: Floats) -> NDArray[np.intp]:
-        """The least count whose binomial probability reaches p: a guess from three cumulants, then exact steps."""
+        """The least count whose binomial probability reaches p: a close guess, then exact steps."""
         n, q = len(self.padded) - 2, self.q[..., None]
         z = special.ndtri(p)
         guess = n * q + z * np.sqrt(n * q * (1 - q)) + (1 - 2 * q) * (z**2 - 1) / 6
