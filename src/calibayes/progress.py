@@ -46,6 +46,27 @@ def progress(what: str, total: float | None, unit: str) -> Iterator[Callable[[fl
             bar.close()
 
 
+@contextmanager
+def waiting(what: str) -> Iterator[None]:
+    """Show the seconds pass during a call that cannot report its own progress."""
+    from threading import Event, Thread
+
+    finished = Event()
+
+    def tick() -> None:
+        with progress(what, None, "s") as advance:
+            while not finished.wait(1):
+                advance(1)
+
+    ticker = Thread(target=tick, daemon=True)
+    ticker.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        ticker.join()
+
+
 def blocks(what: str, total: int, size: int, unit: str) -> Iterator[tuple[int, int]]:
     """Cut `range(total)` into (start, stop) blocks, and show progress through them."""
     if total <= size:

@@ -69,7 +69,7 @@ def tally_histogram(count: Any, symbols: Any) -> Tally:
     count, symbols = numeric(count, "count"), numeric(symbols, "symbols")
     if count.ndim != 1 or count.shape != symbols.shape:
         raise InputError(
-            f"count and symbols must be vectors of one length, not of shapes {count.shape} and {symbols.shape}."
+            f"count and symbols must be vectors of one length; got shapes {count.shape}, {symbols.shape}."
         )
     count, symbols = whole(count, "count[{}]".format), whole(symbols, "symbols[{}]".format)
     return Tally(histograms_from_entries(np.zeros_like(count), count, symbols, 1))

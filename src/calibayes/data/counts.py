@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibayes.checks import listed, plural
 from calibayes.data import arrays
 from calibayes.data.cells import SparseCells, as_sparse
 from calibayes.data.codes import as_list, codes
-from calibayes.data.tally import Tally, listed, merge, plural, take
+from calibayes.data.tally import Tally, merge, take
 from calibayes.data.tokens import tally_tokens
 from calibayes.data.whole import whole
 from calibayes.errors import InputError

@@ -45,17 +45,6 @@ class Tally(NamedTuple):
         return self._replace(notes=(*self.notes, *notes))
 
 
-def plural(number: int, noun: str) -> str:
-    """'1 row' or '1,200 rows'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[Any], most: int = 8) -> str:
-    """The first few names, quoted, and how many more there are."""
-    shown = ", ".join(f"{name!r:.60}" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
 def sample_names(names: Any, where: str) -> tuple[str, ...]:
     """Names as text, each of which must be its own."""
     texts = tuple(map(str, names))

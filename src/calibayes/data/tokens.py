@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -9,7 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibayes.data.cells import Integers, SparseCells, histograms_of, vector_histogram
+from calibayes.checks import check_whole, plural
+from calibayes.data.cells import (
+    Integers,
+    SparseCells,
+    histograms_from_entries,
+    histograms_of,
+    vector_histogram,
+)
 from calibayes.data.codes import (
     MAX_SPAN,
     Coder,
@@ -20,7 +28,8 @@ from calibayes.data.codes import (
     is_frame,
     missing_among,
 )
-from calibayes.data.tally import Tally, plural, sample_names
+from calibayes.data.tally import UNNAMED, Tally, sample_names
+from calibayes.data.whole import whole
 from calibayes.errors import InputError
 
 STRETCH = 1 << 17  # tokens of each sample whose order is kept
@@ -35,11 +44,7 @@ def missing_note(number: int, what: str = "missing value") -> tuple[str, ...]:
 
 def checked_block(block: Any) -> int:
     """The length of a block; 1 where none is given."""
-    if block is None:
-        return 1
-    if not isinstance(block, int | np.integer) or not 1 <= block <= MAX_BLOCK:
-        raise InputError(f"block must be a whole number from 1 to {MAX_BLOCK:,}, not {block!r}.")
-    return int(block)
+    return 1 if block is None else check_whole(block, "block", at_most=MAX_BLOCK)
 
 
 def tally_tokens(tokens: Any, by: Any = None, clusters: Any = None, block: int | None = None) -> Tally:
@@ -89,9 +94,16 @@ def tally_batches(batches: Iterable[list[Any]]) -> Tally:
 
 
 def tally_coded(
-    tokens: Coded, groups: Coded | None = None, clusters: Coded | None = None, block: int = 1
+    tokens: Coded,
+    groups: Coded | None = None,
+    clusters: Coded | None = None,
+    block: int = 1,
+    weights: Integers | None = None,
 ) -> Tally:
-    """Count coded tokens in each group and cluster, alone or as overlapping blocks."""
+    """Count coded tokens in each group and cluster, alone or as overlapping blocks.
+
+    With `weights`, each row stands for that many observations, and the groups keep their own order.
+    """
     symbol, labels = tokens
     known = np.ones(len(symbol), bool)
     for argument, side in (("by", groups), ("clusters", clusters)):
@@ -100,14 +112,16 @@ def tally_coded(
                 raise InputError(f"{argument} has {len(side[0]):,} labels for {len(symbol):,} tokens.")
             known &= side[0] >= 0
     usable = known & (symbol >= 0)
-    notes = missing_note(len(symbol) - int(np.count_nonzero(usable)))
+    notes = missing_note(int(np.count_nonzero(~usable) if weights is None else weights[~usable].sum()))
     nothing = np.broadcast_to(np.intp(0), len(symbol))
-    group, names = (nothing, ["sample"]) if groups is None else in_sample_order(*groups)
+    group, names = groups or (nothing, UNNAMED)
+    if groups and weights is None:
+        group, names = in_sample_order(group, names)
     cluster = nothing if clusters is None else clusters[0]
 
-    rows: Any = usable if notes else slice(None)
+    rows: Any = slice(None) if usable.all() else usable
     if block > 1:
-        run = group * (len(clusters[1]) if clusters else 1) + cluster
+        run = group.astype(np.int64) * (len(clusters[1]) if clusters else 1) + cluster
         rows = np.flatnonzero(known)
         if groups is not None or clusters is not None:
             rows = rows[np.argsort(run[rows], kind="stable")]
@@ -116,33 +130,53 @@ def tally_coded(
         notes += (f"Each symbol is a block of {block} consecutive tokens; the blocks overlap.",)
     else:
         symbol = symbol[rows]
-    group, cluster = group[rows], cluster[rows]
+    group, cluster, weights = group[rows], cluster[rows], None if weights is None else weights[rows]
 
-    cells = SparseCells.from_entries(group, symbol, None, (len(names), len(labels)))
+    def cluster_table(own: Any) -> SparseCells:
+        numbered, present = codes(cluster[own])
+        shape = len(present), len(labels)
+        return SparseCells.from_entries(
+            numbered, symbol[own], None if weights is None else weights[own], shape
+        )
+
+    cells = SparseCells.from_entries(group, symbol, weights, (len(names), len(labels)))
     members = [slice(None)] if groups is None else positions_by_group(group, len(names))
-    tables = None
-    if clusters is not None:
-        tables = tuple(_cluster_table(cluster[own], symbol[own], len(labels)) for own in members)
     return Tally(
         histograms_of(cells),
-        sample_names(names, "by"),
+        sample_names(as_list(names), "by"),
         is_table=groups is not None,
         notes=notes,
         cells=cells,
         labels=labels,
-        stretches=tuple(symbol[own][:STRETCH].copy() for own in members),
-        clusters=tables,
+        stretches=tuple(symbol[own][:STRETCH].copy() for own in members) if weights is None else None,
+        clusters=tuple(map(cluster_table, members)) if clusters else None,
         block=block,
     )
+
+
+def tally_engine_rows(
+    groups: Any, missing: NDArray[Any], count: NDArray[Any], symbols: NDArray[Any]
+) -> Tally:
+    """Samples from what an engine sends back: in a group, so many symbols were seen so many times.
+
+    `groups` is None for one sample. `missing` marks the rows that count missing values.
+    """
+    count, symbols = whole(count, lambda _: "counts"), symbols.astype(np.int64)
+    group, names = (np.zeros_like(count), UNNAMED) if groups is None else in_sample_order(*codes(groups))
+    kept = ~missing.astype(bool) & (group >= 0)
+    histograms = histograms_from_entries(group[kept], count[kept], symbols[kept], len(names))
+    notes = missing_note(int((count * symbols)[~kept].sum()))
+    return Tally(histograms, sample_names(names, "by"), groups is not None, notes)
 
 
 def in_sample_order(group: NDArray[Any], labels: Any) -> tuple[NDArray[Any], list[Any]]:
     """Groups renumbered in sorted order, which is the one order that every engine can give."""
     names = as_list(labels)
-    try:
-        order = sorted(range(len(names)), key=names.__getitem__)
-    except TypeError:  # names of mixed types
-        order = sorted(range(len(names)), key=lambda index: str(names[index]))
+    if all(isinstance(name, int | float) for name in names):
+        keys: list[Any] = names
+    else:  # plot2 comes before plot10
+        keys = [(re.sub(r"\d+", lambda run: run[0].zfill(20), str(name)), str(name)) for name in names]
+    order = sorted(range(len(names)), key=keys.__getitem__)
     return np.append(np.argsort(order), -1)[group], [names[index] for index in order]
 
 
@@ -226,8 +260,3 @@ class _BlockLabels:
 
     def to_list(self) -> list[Any]:
         return as_list(self._labels[self._symbol[self._starts[:, None] + np.arange(self._block)]])
-
-
-def _cluster_table(cluster: NDArray[Any], symbol: NDArray[Any], width: int) -> SparseCells:
-    rows, present = codes(cluster)
-    return SparseCells.from_entries(rows, symbol, None, (len(present), width))

@@ -1,0 +1,88 @@
+"""What the usual names of rows and columns say about their role, in files and in frames."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+
+def key(name: Any) -> str:
+    """A name without case, spaces and punctuation: 'Sample ID' and '#sample_id' are the same."""
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def _words(text: str, ending: str = "") -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(text.split())}){ending}")
+
+
+_NAMING = "(?:s|ids?|names?|no|nr|num|number|code|label)?"
+SAMPLE = _words(
+    "sample site plot station quadrat transect location locality assemblage community group library "
+    "repertoire subject patient donor trap stand document doc unit samplingunit relev[eé]",
+    _NAMING,
+)
+SYMBOL = _words(
+    "species spp? taxon taxa otu asv zotu esv sv feature symbol token word term type kmer ngram item "
+    "clonotype rawclonotype clone morphospecies scientific common speciescommon speciesscientific "
+    "clade category allele haplotype character",
+    _NAMING,
+)
+NAME = _words("id name label key code x v1 index row rowname rownames rowlabels unnamed0 var1 no")
+COUNT = _words(
+    "counts? abundances? abund freq frequency reads readcounts? numreads nreads clones clonecounts? "
+    "duplicatecount consensuscount umis umicounts? uniqueumicount uniquemoleculecount templates seqreads "
+    "counttemplatesreads counttemplates countreads individuals individualcount numberofindividuals "
+    "occurrences"
+)
+# Too common as the name of a sample or a species to pick a column from among several of numbers.
+WEAK_COUNT = _words("n len size number num total value quantity")
+TAXONOMY = _words(
+    "taxonomy consensuslineage lineage classification domain superkingdom kingdom phylum class order family "
+    "subfamily genus sequence seq repseq representativesequence taxid ncbitaxid taxonomyid confidence"
+)
+COVARIATE = _words(
+    "year month day date time latitude longitude lat lon long elevation altitude depth replicate rep "
+    "treatment length notes? comments? remarks? description"
+)
+RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
+TOTAL = _words(
+    "totals? sums? grandtotal all overall summe gesamt totaal totale somme suma "
+    "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? total[a-z]+ sumof[a-z]+"
+)
+UNITS = _words(
+    "n?t n?units n?samplingunits? (?:numberof|noof|num|total)(?:sampling)?(?:units|plots|samples|traps|quadrats) "
+    "n?plots n(?:samples|traps|quadrats|sites)"
+)
+_SHARES = re.compile(r"%|percent|\bpct\b|proportion|rel(?:ative)?[\W_]*abund", re.IGNORECASE)
+_SEQUENCE = re.compile(r"[ACGTUN]{20,}|[0-9a-f]{32}|[dk]__.*")
+_NUMBERED = re.compile(r"([^\W\d_]+)[\W_]*(?:\d+[a-zA-Z]?|(?<=[\W_])[A-Za-z]|(?<=[a-z])[A-Z])")
+
+
+def has_role(name: Any, *roles: re.Pattern[str]) -> bool:
+    """Whether a name is one of the usual names of any of the roles."""
+    word = key(name)
+    return any(role.fullmatch(word) for role in roles)
+
+
+def with_role(names: Sequence[Any], *roles: re.Pattern[str]) -> list[int]:
+    """The positions of the names that have any of the roles."""
+    return [position for position, name in enumerate(names) if has_role(name, *roles)]
+
+
+def names_shares(name: Any) -> bool:
+    """Whether a column's name says that it holds percentages or proportions."""
+    return bool(_SHARES.search(str(name)))
+
+
+def named_like(names: Sequence[str]) -> re.Pattern[str] | None:
+    """SAMPLE for names such as 'Plot 1', SYMBOL for 'OTU_7' or DNA, None where most say nothing."""
+    roles = [_role_of_member(name) for name in names[:100]]
+    return next((role for role in (SAMPLE, SYMBOL) if roles.count(role) > len(roles) / 2), None)
+
+
+def _role_of_member(name: str) -> re.Pattern[str] | None:
+    if _SEQUENCE.fullmatch(name):
+        return SYMBOL
+    numbered = _NUMBERED.fullmatch(name[:100])
+    return next((role for role in (SAMPLE, SYMBOL) if numbered and has_role(numbered[1], role)), None)

@@ -1,0 +1,75 @@
+"""The rows and columns of totals that people add to a table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibayes.data.cells import Integers, SparseCells, as_sparse, histograms_of
+from calibayes.data.roles import COUNT, TOTAL, has_role
+from calibayes.data.tally import Tally
+
+
+def without_totals(tally: Tally) -> Tally:
+    """Leave out a sample or a symbol that is labelled as a total and is the sum of the others."""
+    if tally.cells is None or tally.clusters:
+        return tally
+    samples, labels, notes = list(tally.samples), tally.labels, list(tally.notes)
+    height, width = tally.cells.shape
+    if isinstance(tally.cells, SparseCells):
+        by_symbol = np.bincount(tally.cells.columns, tally.cells.values, width)
+    else:
+        by_symbol = tally.cells.sum(axis=0, dtype=float)
+    rows, columns = _named_totals(samples, tally.histograms.total), _named_totals(labels, by_symbol)
+    if not rows and not columns:
+        return tally
+
+    cells = as_sparse(tally.cells)
+    row, column, values = cells.rows, cells.columns, cells.values.astype(np.int64)
+    # The cell where two totals meet is often blank, so each is checked outside the other.
+    total_rows = _sums_of_others(rows, row, column, values * ~np.isin(column, columns), height)
+    total_columns = _sums_of_others(columns, column, row, values * ~np.isin(row, rows), width)
+    for names, named, totals in ((samples, rows, total_rows), (labels, columns, total_columns)):
+        for at in named:
+            if at in totals:
+                notes.append(f"Left out {names[at]!r}, which is the sum of the others.")
+            elif has_role(names[at], TOTAL) and str(names[at]).casefold() != "all":
+                notes.append(
+                    f"Kept {names[at]!r}: it is named like a total, but is not the sum of the others."
+                )
+    kept_rows, kept_columns = ~np.isin(range(height), total_rows), ~np.isin(np.arange(width), total_columns)
+    kept = kept_rows[row] & kept_columns[column]
+    cells = SparseCells.from_entries(
+        (np.cumsum(kept_rows) - 1)[row[kept]],
+        (np.cumsum(kept_columns) - 1)[column[kept]],
+        values[kept],
+        (int(kept_rows.sum()), int(kept_columns.sum())),
+    )
+    return tally._replace(
+        histograms=histograms_of(cells),
+        samples=tuple(samples[at] for at in np.flatnonzero(kept_rows)),
+        cells=cells,
+        labels=labels and [labels[at] for at in np.flatnonzero(kept_columns)],
+        notes=tuple(notes),
+    )
+
+
+def _named_totals(names: Sequence[Any] | None, sums: NDArray[Any]) -> list[int]:
+    """Those of the largest rows or columns that are named like a total."""
+    largest = np.flatnonzero(sums >= sums.max(initial=0) / 2)[-1000:].tolist()
+    return [at for at in largest if names and len(names) > 1 and has_role(names[at], TOTAL, COUNT)]
+
+
+def _sums_of_others(named: list[int], own: Any, across: Any, values: Integers, size: int) -> list[int]:
+    """Those of the `named` lines that equal the sum of the lines that are not named."""
+
+    def summed(lines: NDArray[np.bool_]) -> Integers:
+        sums = np.zeros(int(across.max(initial=0)) + 1, np.int64)
+        np.add.at(sums, across[lines], values[lines])
+        return sums
+
+    others = summed(~np.isin(own, named))
+    return [line for line in named if len(named) < size and (summed(own == line) == others).all()]

@@ -1,0 +1,247 @@
+"""Decides what kind of count table a table is, from its names and first rows."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from calibayes.checks import listed
+from calibayes.data.arrays import tally_histogram
+from calibayes.data.roles import (
+    COUNT,
+    RECEPTOR,
+    SAMPLE,
+    SYMBOL,
+    WEAK_COUNT,
+    has_role,
+    key,
+    names_shares,
+    with_role,
+)
+from calibayes.data.tally import Tally
+from calibayes.errors import InputError
+from calibayes.io.count_cells import cell_counts, looks_like_counts
+from calibayes.io.long import Roles, list_roles
+from calibayes.io.numbers import to_numbers
+from calibayes.io.options import Reading, ask, option
+from calibayes.io.table import Table
+from calibayes.io.wide import is_label_column
+
+AS_TEXT = {
+    "--as words": "count its words",
+    "--as lines": "each line is one observation",
+    "--as chars": "count its characters",
+}
+_HOW_MANY = re.compile(
+    r"symbols|kmers|(?:n|no|num|number|distinct)(?:of)?(?:symbols|species|kmers|types|words|clones)"
+)
+_HOW_OFTEN = re.compile(r"multiplicity|coverage|depth|k|j|times|timesseen")
+_CELL = re.compile(r"cellid|barcode|cellbarcode")
+_CLONE = re.compile(r"cloneid|rawclonotypeid|clonotypeid")
+_JELLYFISH_CAP = 10_001
+
+
+def is_histogram(table: Table, reading: Reading) -> bool:
+    """Whether the table is said, by option or by its header, to hold counts of counts."""
+    if reading.kind or reading.samples or reading.column or reading.count or len(table.names) != 2:
+        return reading.kind == "histogram"
+    often, many = table.names
+    return has_role(many, _HOW_MANY) and has_role(often, COUNT, _HOW_OFTEN) and table.is_numeric(1)
+
+
+def read_histogram(table: Table, reading: Reading) -> Tally:
+    """Two columns: a count, and how many symbols were seen that many times."""
+    columns = [at for at, name in enumerate(table.names) if name]
+    if len(columns) != 2:
+        raise InputError(
+            f"A histogram has two columns, a count and how many symbols have it; {table.where} has {len(columns)}."
+        )
+    if has_role(table.names[columns[0]], _HOW_MANY):
+        columns.reverse()
+    count, symbols = (
+        cell_counts(table, codes[:, None], texts, [column], reading, blank_is_zero=False)[:, 0]
+        for column, (codes, texts) in zip(columns, table.coded(columns), strict=True)
+    )
+    if len(np.unique(count)) < len(count):
+        row = int(np.setdiff1d(np.arange(len(count)), np.unique(count, return_index=True)[1])[0])
+        raise InputError(
+            f"{table.place(row, columns[0])}: {count[row]} comes twice, but a histogram has each count once, "
+            "and then how many symbols have it. Check the order of the columns."
+        )
+    tally = tally_histogram(count, symbols).noting("Each row has a count, and how many symbols have it.")
+    if count[-1] == _JELLYFISH_CAP and symbols[-1] > 0:
+        return tally.noting(
+            "The last row is 10,001, where Jellyfish pools all larger counts, so the commonest k-mers are "
+            "undercounted and the entropy comes out too high. Raise --high in jellyfish histo."
+        )
+    return tally
+
+
+def long_roles(table: Table, reading: Reading) -> Roles | None:
+    """The roles of the columns of a long table or a list; None for a wide table."""
+    if not table.head:
+        raise InputError(f"{table.where} has a header but no rows of data.")
+    ignored = set(map(table.find, reading.ignore))
+    chosen = {table.find(name) for name in (reading.column, reading.by, reading.clusters) if name is not None}
+    free = [at for at in range(len(table.names)) if at not in ignored | chosen]
+    if reading.column is not None and reading.count is None and _names_counts(table, reading):
+        reading = replace(reading, column=None, count=reading.column)
+    receptors = bool(with_role(table.names[:200], RECEPTOR))
+    named = [at for at in free if has_role(table.names[at], COUNT) and any(table.first_cells(at))]
+    cell = next((at for at in with_role(table.names[:200], _CELL) if any(table.first_cells(at))), None)
+    if reading.kind == "lines":
+        reading = replace(reading, count="rows")
+    if cell is not None and (receptors or reading.count == "cells"):
+        return _single_cell_roles(table, reading, cell, named)
+    if reading.count is not None:
+        return list_roles(table, reading, _count_column(table, reading.count), receptors=receptors)
+
+    numeric = [at for at in free if table.is_numeric(at) and not is_label_column(table, at)]
+    is_long = receptors or bool(chosen) or all(with_role(table.names[:20], role) for role in (SAMPLE, SYMBOL))
+    if not named and is_long:
+        named = [
+            at for at in numeric if has_role(table.names[at], WEAK_COUNT) and key(table.names[at]) != "total"
+        ]
+        named = (
+            named if reading.column is None or (len(table.names) <= 3 and key(table.names[-1]) == "n") else []
+        )
+    if named:
+        count = _one_count_column(table, reading, named, [] if is_long else numeric)
+        return None if count is None else list_roles(table, reading, count, receptors=receptors)
+    if reading.column is not None:
+        return list_roles(table, reading, None)
+    shares = [at for at in numeric if names_shares(table.names[at])]
+    if receptors and not shares:
+        return _receptors_without_counts(table, reading)
+    if receptors or (shares and not any(looks_like_counts(table.first_cells(at)) for at in numeric)):
+        return list_roles(table, reading, shares[0])  # which refuses them, with the reason
+    return _unnamed_roles(table, reading, [at for at in numeric if at not in shares] or numeric)
+
+
+def _names_counts(table: Table, reading: Reading) -> bool:
+    """Whether `column` is meant as the column of counts, and not of symbols."""
+    column = table.find(reading.column or "")
+    name = table.names[column]
+    if reading.kind == "lines" or not table.is_numeric(column) or has_role(name, SYMBOL):
+        return False
+    if reading.kind is not None or has_role(name, COUNT):
+        return True
+    first = table.first_cells(0)
+    if column > 0 and has_role(table.names[0], SYMBOL) and len(set(first)) == len(first):
+        raise ask(
+            f"Column {name!r} of {table.where} could hold counts or observations.",
+            {
+                "--as counts": "each number is a species' count",
+                "--as lines": "each number is one observation",
+            },
+        )
+    return False
+
+
+def _count_column(table: Table, name: str) -> int | None:
+    if name == "cells" and name not in table.names:
+        raise InputError(f"{table.where} has no column cell_id or barcode, so its cells cannot be counted.")
+    return None if name == "rows" else table.find(name)
+
+
+def _one_count_column(table: Table, reading: Reading, named: list[int], numeric: list[int]) -> int | None:
+    """Of the columns named like counts, the one to use; None where it is a total beside a wide table."""
+    whole = [at for at in named if looks_like_counts(table.first_cells(at))] or named[:1]
+    others = [at for at in numeric if at not in named and looks_like_counts(table.first_cells(at))]
+    name = table.names[whole[0]]
+    if len(others) > 1:
+        sums = np.nansum([to_numbers(table.first_cells(at), ".") for at in others], axis=0)
+        if reading.samples or (sums == to_numbers(table.first_cells(whole[0]), ".")).all():
+            return None
+        raise ask(
+            f"{table.where} has a column {name!r}, and {len(others):,} more that could hold counts.",
+            {option("count", name): "only that one does", option("ignore", name): "the others do"},
+        )
+    if len({tuple(table.first_cells(at)) for at in whole}) > 1:
+        if reading.samples:
+            return None
+        choices = {
+            option("count", table.names[at]): f"it starts {listed(table.first_cells(at)[:3])}" for at in whole
+        }
+        raise ask(f"{table.where} has several columns of counts.", choices)
+    return whole[0]
+
+
+def _single_cell_roles(table: Table, reading: Reading, cell: int, named: list[int]) -> Roles:
+    """A row for each chain of each cell, as Cell Ranger and the AIRR format have it."""
+    if reading.count is None:
+        raise ask(
+            f"{table.where} has a row for each chain of each cell, and could be counted by cells or by reads.",
+            {"--count cells": "the cells of each clonotype, as is usual for single cells"}
+            | {option("count", table.names[at]): "each chain's reads or UMIs" for at in named}
+            | {"--count rows": "the chains of each clonotype"},
+        )
+    if reading.count not in ("cells", "rows"):
+        roles = list_roles(table, reading, table.find(reading.count), receptors=True)
+        return roles if reading.column else roles._replace(symbol=())
+    clones = with_role(table.names, _CLONE)
+    if reading.column is None and not clones:
+        raise InputError(
+            f"{table.where} has no column clone_id. Name the column of clonotypes with --column."
+        )
+    roles = list_roles(table, reading, None, receptors=True)
+    symbol = roles.symbol if reading.column else (clones[0],)
+    return roles._replace(
+        symbol=symbol, cell=cell if reading.count == "cells" else None, blanks=("None", "NA")
+    )
+
+
+def _receptors_without_counts(table: Table, reading: Reading) -> Roles:
+    roles = list_roles(table, reading, None, receptors=True)
+    if roles.symbol:
+        return roles
+    raise ask(
+        f"{table.where} has no column of counts, so each row is one read, but what makes a clonotype is open.",
+        {
+            option("column", table.names[at]): ""
+            for at in with_role(table.names, RECEPTOR)
+            if not table.is_numeric(at)
+        }
+        or {"--column NAME": ""},
+    )
+
+
+def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles | None:
+    """No column is named like a count, so the columns of numbers decide."""
+    if reading.kind == "counts" and not reading.samples and len(numeric) == len(table.names) == 2:
+        if len(table.head) > 1:
+            return list_roles(table, reading, 1)
+    if len(numeric) > 1 and reading.by is not None:
+        raise ask(f"{table.where} has several columns of numbers.", {"--count NAME": listed(table.names)})
+    if len(numeric) > 1 or (reading.samples == "rows" and len(table.names) == 2):
+        return None
+    if not numeric:
+        roles = list_roles(table, reading, None)
+        if roles.symbol and has_role(table.names[roles.symbol[-1]], SYMBOL) and table.has_header:
+            first = table.first_cells(roles.symbol[-1])
+            if len(set(first)) < len(first) or len(table.names) == 1:
+                return roles
+        raise ask(
+            f"{table.where} has no column of counts.",
+            AS_TEXT | {"--column NAME": f"each row is an observation, in one of {listed(table.names, 4)}"},
+        )
+    roles = list_roles(table, reading, numeric[0])
+    name = table.names[numeric[0]]
+    if not roles.symbol and roles.sample is None and reading.kind is None:
+        observations = option("column", name) if table.has_header else "--as lines"
+        raise ask(
+            f"{table.where} has one column of numbers, which could be counts or observations.",
+            {"--as counts": "each is how often one symbol was seen", observations: "each is one observation"},
+        )
+    guess = (
+        table.has_header and not has_role(name, WEAK_COUNT) and reading.kind is None and len(table.names) < 3
+    )
+    return roles._replace(count_is_guess=guess or _is_measurement(name))
+
+
+def _is_measurement(name: str) -> bool:
+    return bool(
+        re.search(r"dbh|diam|height|weight|mass|cover|age\b|[_ (](?:[cm]?m|[km]?g)\b", name.casefold())
+    )

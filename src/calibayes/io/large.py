@@ -1,0 +1,155 @@
+"""Counting large files of tokens with DuckDB, which spills to disk and sends back only the histogram."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from calibayes.data.codes import Coder
+from calibayes.data.tally import Tally
+from calibayes.data.tokens import STRETCH, missing_note, tally_coded, tally_engine_rows
+from calibayes.io.duck import database, fetch, file_literal, literal
+from calibayes.io.layout import SINGLE, SPACES
+from calibayes.io.long import Roles, describe, without_blanks
+from calibayes.io.options import Reading
+from calibayes.io.parquet import ParquetTable
+from calibayes.io.source import CHUNK, Source, chunks_of
+from calibayes.io.table import Table, TextTable
+from calibayes.io.text import batches, token_lines, token_note
+
+LARGE = 16 << 20  # bytes, from which DuckDB makes up for the time it takes to start
+_PLAIN = "header = false, auto_detect = false, compression = 'none', hive_partitioning = false"
+_LONG_LINES = f"max_line_size = {8 * CHUNK + 8}, buffer_size = {16 * CHUNK}"
+_SPACES = "".join(character for character in map(chr, range(0x3001)) if character.isspace())
+
+
+class Scan(NamedTuple):
+    """A file's tokens, not yet counted."""
+
+    source: Source
+    select: str  # gives `token` and, if `grouped`, `sample`; NULL stands for a blank
+    grouped: bool
+    note: str
+    stretches: dict[str, Any]  # the first tokens of each sample
+    blank: str | None  # what a blank is called in the notes; None if it is not worth a note
+
+
+def scan_text(source: Source, reading: Reading) -> Scan:
+    """Lines or words. DuckDB reads the file itself if it is already one token a line, and else a copy."""
+    path = source.utf8
+    if reading.kind == "words" or reading.fold or not _has_plain_lines(path):
+        path = source.save(text.encode() for text in token_lines(source, reading))
+    columns = "delim = chr(0), quote = '', escape = '', new_line = '\\n', columns = {'token': 'VARCHAR'}"
+    select = f"SELECT token FROM read_csv({file_literal(path)}, {columns}, {_PLAIN}, {_LONG_LINES})"
+    first: list[str] = []
+    for batch in batches(source, reading, []):
+        first += [token for token in batch if token not in reading.missing]
+        if len(first) >= STRETCH:
+            break
+    blank = None if reading.kind == "words" else "empty line"
+    return Scan(
+        source, select, False, token_note(reading), {"sample": Coder().encode(first[:STRETCH])}, blank
+    )
+
+
+def scan_column(table: Table, roles: Roles, reading: Reading) -> Scan | None:
+    """A column of tokens, and perhaps one of samples; None for a layout that DuckDB does not read."""
+    is_tokens = len(roles.symbol) == 1 and roles == Roles(roles.symbol, sample=roles.sample)
+    if not is_tokens or not isinstance(table, TextTable | ParquetTable) or table.separator == SPACES:
+        return None
+    columns = {"token": roles.symbol[0]} | ({} if roles.sample is None else {"sample": roles.sample})
+    if isinstance(table, ParquetTable):
+        scan, cells = table.scan, {role: table.text_of(at) for role, at in columns.items()}
+    else:
+        scan, cells = _csv_scan(table), {role: f"c{table.first + at}" for role, at in columns.items()}
+    values = {role: _stripped(cell) for role, cell in cells.items()}
+    if (
+        isinstance(table, ParquetTable)
+        and table.is_whole(columns["token"])
+        and not (reading.missing or reading.pool)
+    ):
+        values["token"] = f"#{columns['token'] + 1}"  # numbers are counted far faster than their text
+    select = f"SELECT {', '.join(f'{value} AS {role}' for role, value in values.items())} FROM {scan}"
+    stretches = _first_tokens(table, list(columns.values()), reading)
+    return Scan(table.source, select, len(columns) > 1, describe(table, roles), stretches, "missing value")
+
+
+def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
+    """Both group-bys, in one query over all the files."""
+    first = scans[0]
+    sample = "sample, " if all(scan.grouped for scan in scans) else ""
+    codes = ", ".join(map(literal, reading.missing))
+    query = f"""
+        SELECT {sample}token IS NULL AS blank, {f"coalesce(token IN ({codes}), false)" if codes else "false"} AS coded,
+            times, count(*) AS symbols
+        FROM (
+            SELECT {sample}token, count(*) AS times
+            FROM ({" UNION ALL ".join(f"SELECT {sample}token FROM ({scan.select})" for scan in scans)})
+            GROUP BY ALL
+        )
+        GROUP BY ALL"""
+    with database(first.source) as connection:
+        connection.execute("SET preserve_insertion_order = false")
+        rows = fetch(connection, query, f"Counting {first.source.name}")
+    apart = rows["blank"] & (first.blank != "missing value")
+    blanks = int((rows["times"] * rows["symbols"])[apart].sum())
+    groups = (
+        [None if name in reading.missing else name for name in rows["sample"].tolist()] if sample else None
+    )
+    symbols = np.where(apart, 0, rows["symbols"])
+    tally = tally_engine_rows(groups, rows["blank"] | rows["coded"], rows["times"], symbols)
+    notes = (first.note, *tally.notes, *(missing_note(blanks, first.blank) if first.blank else ()))
+    return tally._replace(notes=notes, stretches=tuple(map(first.stretches.get, tally.samples)))
+
+
+def _has_plain_lines(path: Path) -> bool:
+    """Whether the file has no carriage return, NUL, byte-order mark or overlong line."""
+    last = b""
+    with path.open("rb") as file:
+        for chunk in chunks_of(file):
+            has_mark = not chunk.isascii() and codecs.BOM_UTF8 in last + chunk
+            if has_mark or b"\r" in chunk or b"\0" in chunk or (b"\n" not in chunk and len(chunk) == CHUNK):
+                return False
+            last = chunk[-2:]
+    return True
+
+
+def _csv_scan(table: TextTable) -> str:
+    source, skip = table.source, table.start - 1
+    path = source.utf8
+    if skip > 1 or not _has_plain_lines(path):
+        with source.text() as file:
+            for _ in range(skip):
+                file.readline()
+            path, skip = source.save(chunks_of(file)), 0
+    separator = "chr(0)" if table.separator == SINGLE else literal(table.separator)
+    columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(table.width))
+    dialect = f"""delim = {separator}, quote = '"', escape = '"', new_line = '\\n', skip = {skip}"""
+    return f"read_csv({file_literal(path)}, {dialect}, columns = {{{columns}}}, {_PLAIN}, {_LONG_LINES})"
+
+
+def _stripped(cell: str) -> str:
+    """SQL for str.strip, with NULL for a blank. Trimming is slow, so it is kept from cells that need none."""
+    bare = f"ascii({cell}) BETWEEN 33 AND 126 AND ascii({cell}[-1]) BETWEEN 33 AND 126"
+    return f"CASE WHEN {bare} THEN {cell} ELSE nullif(trim({cell}, {literal(_SPACES)}), '') END"
+
+
+def _first_tokens(table: Table, columns: list[int], reading: Reading) -> dict[str, Any]:
+    first: list[list[str]] = [[] for _ in columns]
+    for block in table.columns(columns):
+        for cells, more in zip(first, block, strict=True):
+            cells += more
+        if len(first[0]) >= STRETCH * len(columns):
+            break
+    tally = tally_coded(*(_coded(cells, reading) for cells in first))  # type: ignore[arg-type]
+    return dict(zip(tally.samples, tally.stretches or (), strict=True))
+
+
+def _coded(cells: Iterable[str], reading: Reading) -> tuple[Any, Any]:
+    coder = Coder()
+    codes = coder.encode(map(str.strip, cells))
+    return without_blanks((codes, list(coder)), {"", *reading.missing})

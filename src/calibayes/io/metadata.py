@@ -1,0 +1,43 @@
+"""A table that describes samples: QIIME's metadata files, or plain CSV and workbooks."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import Any
+
+from calibayes.data.roles import SAMPLE, has_role
+from calibayes.data.tally import sample_names
+from calibayes.errors import InputError
+from calibayes.io.source import opened
+from calibayes.io.tables import open_table
+
+_ID = re.compile(r"id|sampleid|samplename|sample")
+
+
+def read_metadata(path: Any, *, sheet: str | int | None = None) -> dict[str, dict[str, str]]:
+    """For each column, each sample's value as text; a blank cell gives ''.
+
+    The samples are named by the first column, unless another is called sample or sample-id and the first
+    is not. Rows that start with # are comments or directives, as in QIIME.
+    """
+    with opened(path) as source:
+        table = open_table(source, sheet, header=True)
+        codes, texts = table.grid()
+    named = [at for at, name in enumerate(table.names) if has_role(name, _ID)]
+    rows = [[texts[code] for code in row] for row in codes.tolist() if not texts[row[0]].startswith("#")]
+    is_first = has_role(table.names[0], SAMPLE) and len({row[0] for row in rows}) == len(rows)
+    naming = (
+        0
+        if is_first and not named
+        else min(named, key=lambda at: table.names[at].lower() == "id" and at > 0, default=0)
+    )
+    rows = [row for row in rows if row[naming]]
+    samples = sample_names([row[naming] for row in rows], table.where)
+    columns = {at: name for at, name in enumerate(table.names) if name and at != naming}
+    if not samples or not columns:
+        raise InputError(f"{table.where} must have a header, a column of sample names and at least one more.")
+    name, times = Counter(columns.values()).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{table.where} has {times} columns named {name!r}. Give each its own name.")
+    return {name: {row[naming]: row[at] for row in rows} for at, name in columns.items()}

@@ -1,0 +1,45 @@
+"""The options that say how to read a file of counts, and the message that asks for one."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from calibayes.errors import InputError
+
+TOKEN_KINDS = ("lines", "words", "chars", "bytes")
+KINDS = ("table", "counts", "histogram", "incidence", *TOKEN_KINDS)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The arguments of `read_counts`, which describes them."""
+
+    kind: str | None = None
+    samples: str | None = None
+    column: str | None = None
+    count: str | None = None
+    by: str | None = None
+    clusters: str | None = None
+    block: int = 1
+    label: str | None = None
+    sheet: str | int | None = None
+    ignore: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    header: bool | None = None
+    fold: bool = False
+    pool: bool = False
+
+
+def option(name: str, value: str) -> str:
+    """An option as it would be typed."""
+    return f"--{name} {shlex.quote(value)}"
+
+
+def ask(why: str, choices: Mapping[str, str]) -> InputError:
+    """The error for a file that could be read in several ways: each way's option, and its meaning."""
+    width = max(map(len, choices))
+    ways = (f"\n  {typed:<{width}}  {meaning}".rstrip() for typed, meaning in choices.items())
+    return InputError(f"{why} Give one of:{''.join(ways)}")
