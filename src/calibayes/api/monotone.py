@@ -157,7 +157,7 @@ def _multiscale(
         else:
             sentence += (
                 f"a steady {_wrong_way(direction)} of {number(detectable, 2)} across {finding.reach:.0%} of the data "
-                "would have been found 4 times in 5, and a smaller or narrower one could be missed."
+                "would probably have been found, and a smaller or narrower one could be missed."
             )
     notes = []
     if finding.correlation >= 0.1:

@@ -1,6 +1,7 @@
 """The multiscale test that a curve never rises, and where and by how much it does."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from calibayes.numerics.pooling import Groups, even_edges, pool
 from calibayes.numerics.studentise import Noise, binary_scores, measure_noise, measured_scores
 
 MOST_GROUPS = 4096
-POWER = 0.8  # with which a reversal of the size that the result quotes would have been found
+_POWER_MARGIN = 0.3  # standard errors past one contrast's bar at which it and its neighbours have 80% power
 _CLOSE_GROUPS = 32  # the stretch that is looked at again, more closely, in a long series
 _CLOSE_SHARE = 0.01  # of the level, for each closer look
 
@@ -102,10 +103,18 @@ def _scan(groups: Groups, binary: bool, tolerance: float, alpha: float, share: f
         bar = np.maximum(critical + penalty[found], ndtri(1 - alpha / 2))
         change, score = np.concatenate(changes)[found], np.concatenate(scores)[found]
         proven = np.maximum((change - tolerance) * (1 - bar / np.maximum(score, bar)), 0) + tolerance
-        for first, last in _ranges(start, end, groups):
+        ranges = _ranges(start, end, groups)
+        between = [(last + first) // 2 for (_, last), (first, _) in pairwise(ranges)]
+        for (first, last), (floor, ceiling) in zip(ranges, pairwise([0, *between, len(groups)]), strict=True):
             inside = np.flatnonzero((start >= first) & (end <= last))
             best = inside[np.argmax(proven[inside])]
-            rises.append(_measure(groups, noise, first, last, bar[best], proven[best], alpha, binary))
+            # The windows find the steepest part of a rise. Its trough and peak may lie a little outside.
+            margin = (last - first) // 3
+            span = slice(max(first - margin, floor), min(last + margin, ceiling))
+            bottom, top, size, low, high = _measure(groups, noise, span, bar[best], alpha, binary)
+            size, low = max(size, proven[best]), max(low, proven[best])
+            place = groups.first[min(first, bottom)], groups.last[max(last, top) - 1]
+            rises.append(Rise(*place, size, low, max(high, size)))
 
     # A reversal would bring the contrasts around it back into the null law, and raise the bar to about this.
     detectable, reach = _detectable(
@@ -140,17 +149,19 @@ def _ranges(start: np.ndarray, end: np.ndarray, groups: Groups) -> list[tuple[in
 
 
 def _measure(
-    groups: Groups, noise: Noise, first: int, last: int, bar: float, proven: float, alpha: float, binary: bool
-) -> Rise:
-    """The largest rise between two bins of a range, at the resolution that its noise allows."""
-    around = slice(max(first - 10, 0), last + 10)
+    groups: Groups, noise: Noise, span: slice, bar: float, alpha: float, binary: bool
+) -> tuple[int, int, float, float, float]:
+    """The largest rise between two bins of a span, at the resolution that its noise allows.
+
+    Returns the outer edges of the two bins, and the rise with its limits.
+    """
+    around = slice(max(span.start - 10, 0), span.stop + 10)
     typical = noise.squares[around].sum() / max(noise.freedom[around].sum(), 1)
-    span = slice(first, last)
     count = groups.count[span]
     table = np.array([count, count * groups.mean[span], noise.squares[span], noise.freedom[span]])
     memory = (1 + noise.correlation) / (1 - noise.correlation)
 
-    def best_pair(bins: int, caution: float) -> tuple[float, float]:
+    def best_pair(bins: int, caution: float) -> tuple[float, float, int, int]:
         edges = even_edges(count, bins)
         size, total, squares, freedom = np.add.reduceat(table, edges[:-1], axis=1)
         mean = total / size
@@ -162,19 +173,19 @@ def _measure(
         trough, peak = mean + caution * error / np.sqrt(2), mean - caution * error / np.sqrt(2)
         top = 1 + np.argmax(peak[1:] - np.minimum.accumulate(trough)[:-1])
         bottom = np.argmin(trough[:top])
-        return mean[top] - mean[bottom], np.hypot(error[top], error[bottom])
+        return mean[top] - mean[bottom], np.hypot(error[top], error[bottom]), edges[bottom], edges[top + 1]
 
-    resolutions = 2 ** np.arange(1, int(np.ceil(np.log2(last - first))) + 1)
+    resolutions = 2 ** np.arange(1, int(np.ceil(np.log2(len(count)))) + 1)
     cautions = 1 + np.sqrt(2 * np.log(resolutions))  # the more bins, the more that the best pair owes to luck
-    change, error = np.array(list(map(best_pair, resolutions, cautions))).T
+    change, error, start, end = np.array(list(map(best_pair, resolutions, cautions))).T
     best = int(np.argmax(change - cautions * error))
-    low = max(proven, np.max(change - (bar + 0.15 * np.arange(len(change))) * error))
-    # A bin's mean falls short of the peak inside it, so the upper limit looks through finer bins.
+    low = change[best] - (bar + 0.15 * best) * error[best]
+    # A bin's mean falls short of the peak inside it, so the upper limit looks through finer bins too.
     z = ndtri(1 - alpha / 2)
-    finer_change, finer_error = best_pair(2 * resolutions[best], -z)
-    size = max(change[best], low)
-    high = max(finer_change + z * finer_error, size + z * error[best])
-    return Rise(groups.first[first], groups.last[last - 1], size, low, min(high, 1.0) if binary else high)
+    finer = [best_pair(times * resolutions[best], -z) for times in (1, 2, 4)]
+    high = max(rise + z * spread for rise, spread, _, _ in finer)
+    edges = span.start + int(start[best]), span.start + int(end[best])
+    return *edges, change[best], low, min(high, 1.0) if binary else high
 
 
 def _detectable(
@@ -192,9 +203,9 @@ def _detectable(
     bar = critical + layer.penalty[layer.kind[rows]]
     if not binary:
         bar = np.sqrt(noise.total_freedom * np.expm1(np.minimum(bar**2 / noise.total_freedom, 50)))
-    needed = (bar + ndtri(POWER)) * error[rows]
+    needed = (bar + _POWER_MARGIN) * error[rows]
     if binary:  # the rise itself brings events, and their variance
-        needed += (bar + ndtri(POWER)) ** 2 / 3 * sum(side.sum(axis=1) for side in layer.sides)[rows]
+        needed += (bar + _POWER_MARGIN) ** 2 / 3 * sum(side.sum(axis=1) for side in layer.sides)[rows]
     rank = (before[1:] + before[:-1]) / 2
     gain = (layer.weights @ rank)[rows] / (rank[layer.start + layer.width - 1] - rank[layer.start])[rows]
     by_place = np.full(cells, np.inf)

@@ -50,11 +50,11 @@ def series_noise(values: np.ndarray, *, evidence: float | None = None) -> Series
     freedom = float(noise.sum())
     residuals = idct(coefficients * noise, norm="ortho")
     if evidence is None:
-        evidence = float(np.clip(1.2 - 1.3 * np.log(n / 100), -0.2, 1.8))
+        evidence = float(np.clip(1.5 - 1.6 * np.log(n / 100), -0.2, 1.8))
     # Each of the leading coefficients set aside held twice the average information about the correlation.
     error = 1 / np.sqrt(max(n - 2.5 * always, 1))
     if correlation > 0.5 * error and correlation - _local_part(residuals) > evidence * error:
-        freedom = max(0.7 * freedom / (1 + 2 * (1 + correlation) / (1 - correlation)), min(freedom, 15))
+        freedom = max(0.7 * freedom / (1 + 2 * (1 + correlation) / (1 - correlation)), min(freedom, 20))
     else:
         correlation, spectrum = 0.0, np.ones(n)
     # The variance that is left at each point once the signal's coefficients are dropped.

@@ -23,7 +23,7 @@ class Noise:
     total_freedom: float
     correlation: float  # between neighbouring groups
     excess: float  # variance of the groups' means over what the spread inside the groups explains
-    skewed: float  # probability that the noise inside tied groups is skewed
+    skewed: float  # probability that the noise is skewed
     irregular: float  # probability that the noise is not Gaussian of one size
 
 
@@ -31,33 +31,35 @@ def measure_noise(groups: Groups) -> Noise:
     """Estimate the noise from the spread inside tied groups, and from residuals where x is not tied."""
     single = groups.count == 1
     squares, freedom = groups.squares.copy(), groups.count - 1
+    lone = np.zeros(0)  # the residuals of the values of x that occur once
     correlation, excess, total = 0.0, 1.0, float(freedom.sum())
     tied = len(groups) < 0.7 * groups.count.sum() and not groups.merged
     if len(groups) >= (MIN_LENGTH if tied and not single.any() else 4):
         # Between well replicated values of x, a wiggle is the curve's own unless it is plainly serial.
         series = series_noise(groups.mean, evidence=3.5 if tied else None)
         correlation = series.correlation
-        squares[single], freedom[single] = series.residuals[single] ** 2, 1
+        lone = series.residuals[single]
+        squares[single], freedom[single] = lone**2, 1
         if tied and not correlation:
             total += series.freedom * single.mean()
         else:
             total = series.freedom
             explained = np.mean(squares / freedom / groups.count) + _VARIANCE_FLOOR
             excess = max(float(np.mean(series.residuals**2) / explained), 1.0)
-    skewed = _skewness(groups)
+    skewed = _skewness(groups, lone)
     return Noise(
         squares, freedom, total, correlation, excess, skewed, max(skewed, _irregularity(squares, freedom))
     )
 
 
-def _skewness(groups: Groups) -> float:
-    """Weigh skewed against symmetric noise, by the third moment inside the groups."""
-    information = np.sum((groups.count - 1) * (groups.count - 2) / groups.count)
+def _skewness(groups: Groups, lone: np.ndarray) -> float:
+    """Weigh skewed against symmetric noise, by the third moment of the residuals."""
+    information = np.sum((groups.count - 1) * (groups.count - 2) / groups.count) + 0.7 * len(lone)
     if information == 0:
         return 0.0
-    variance = groups.squares.sum() / (groups.count - 1).sum() + _VARIANCE_FLOOR
-    z_squared = groups.cubes**2 / (6 * information * variance**3)
-    return float(expit(1.5 * z_squared - 3))
+    variance = (groups.squares.sum() + lone @ lone) / ((groups.count - 1).sum() + len(lone)) + _VARIANCE_FLOOR
+    z_squared = (groups.cubes + lone**2 @ lone) ** 2 / (6 * information * variance**3)
+    return float(expit(1.5 * z_squared - 3 - 2 * max(np.log(information / 25), 0)))
 
 
 def _irregularity(squares: np.ndarray, freedom: np.ndarray) -> float:
@@ -88,7 +90,7 @@ def _irregularity(squares: np.ndarray, freedom: np.ndarray) -> float:
     )
     log_odds = np.logaddexp.reduce(evidence) - np.log(len(evidence))
     # A small sample shows little either way, so it gets less benefit of the doubt.
-    return float(expit(2 * (log_odds - 1.5 + max(np.log(100 / total), 0))))
+    return float(expit(2 * (log_odds - 1.5 + 1.3 * max(np.log(100 / total), 0))))
 
 
 def measured_scores(
@@ -121,6 +123,7 @@ def measured_scores(
         from_wide = sums[rows, 4 + np.log2(1.5 * layer.width).astype(int)]
         largest = np.maximum(np.maximum(from_own, from_near), from_wide)
         doubt = near_doubt / from_near / breadth  # one over the degrees of freedom
+        doubt += noise.skewed * 3 / noise.freedom.sum()
         if tied.any():
             # A tied group that is noisier than its neighbours has only its own few values to go by,
             # and under skewed noise they can hide that it is.
