@@ -50,7 +50,7 @@ def column_codes(column: Any, argument: str) -> Coded:
         series = series.cast(nw.String)
     if series.dtype != nw.String:
         return codes(series.to_list(), argument)
-    labels = series.drop_nulls().unique().to_list()
+    labels = series.drop_nulls().unique(maintain_order=True).to_list()
     if not labels:
         return np.full(len(series), -1), labels
     numbered = series.replace_strict(labels, list(range(len(labels))), default=-1, return_dtype=nw.Int64)
@@ -142,7 +142,7 @@ def _tally_long(frame: Any, count: str, texts: list[str], by: str | None) -> Tal
         return _tally_lazy(_with_whole_counts(frame, count))
     weights = whole(_numbers(frame, ["times"])[:, 0], lambda row: f"counts, row {row}, column {count!r}")
     symbol = codes(frame["token"]) if symbols else (np.arange(len(frame)), range(len(frame)))
-    tally = tally_coded(symbol, codes(frame["sample"]) if by else None, weights=weights)
+    tally = tally_coded(symbol, in_sample_order(*codes(frame["sample"])) if by else None, weights=weights)
     return without_totals(tally) if symbols else tally._replace(labels=None)
 
 
@@ -208,6 +208,10 @@ def _tally_lazy(frame: Any) -> Tally:
 
 
 def _summed(frame: Any, keys: list[str], value: str = "times") -> Any:
+    if "token" in keys and hasattr(native := frame.to_native(), "npartitions"):
+        # Left to itself, Dask would gather every distinct token in one partition, on one worker.
+        sums = native.groupby(keys, dropna=False, observed=True)[value].sum(split_out=native.npartitions)
+        return nw.from_native(sums.reset_index())
     return frame.group_by(*keys).agg(nw.col(value).sum())
 
 
@@ -239,9 +243,7 @@ def _as_frame(data: Any, argument: str) -> Any:
     try:
         wrapped = nw.from_native(data, allow_series=True)
     except (TypeError, nw.exceptions.DuplicateError) as error:
-        extra = (
-            " Dask frames need the extra: pip install 'calibayes[dask]'." if engine.startswith("dask") else ""
-        )
+        extra = " Dask frames need calibayes' dask extra." if engine.startswith("dask") else ""
         raise InputError(f"{argument} is not a frame or a column that can be read: {error}.{extra}") from None
     return wrapped.alias(wrapped.name or argument).to_frame() if isinstance(wrapped, nw.Series) else wrapped
 

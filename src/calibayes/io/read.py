@@ -126,7 +126,7 @@ def read_counts(
     try:
         return read_files([path] if is_one else list(path), reading)
     except InputError as error:
-        raise InputError(_OPTION.sub(_as_argument, str(error))) from None
+        raise InputError(re.sub(r"(?<=\S)  +", ": ", _OPTION.sub(_as_argument, str(error)))) from None
 
 
 def read_files(files: Sequence[Any], reading: Reading) -> Counts:
@@ -200,6 +200,8 @@ def _read(source: Source, reading: Reading, is_large: bool) -> Tally | large.Sca
     elif source.format == "text" and not names_columns:
         lines = first_lines(source)
         found = mothur_table(source, lines, reading.label) or read_spaced_list(source, lines, reading)
+        if isinstance(found, Table):
+            reading = replace(reading, samples="rows")
         if found is None and reading.kind is None and _is_list_of_tokens(source, lines, reading):
             return _read(source, replace(reading, kind="lines"), is_large)
     if reading.label is not None and not isinstance(found, Table):
@@ -272,7 +274,7 @@ def _summarised(tally: Tally, name: str, stem: str) -> Tally:
         parts.append(plural(int(tally.units.sum()), "sampling unit"))
     if not tally.is_table:
         parts.append(plural(int(tally.histograms.distinct[0]), "distinct symbol"))
-    elif tally.cells is not None:
+    elif tally.cells is not None and tally.stretches is None:
         parts.append(plural(tally.cells.shape[1], "symbol"))
     parts.append(plural(total, "observation" if tally.units is None else "incidence"))
     notes = (f"Read {name}: {', '.join(parts)}.", *tally.notes)

@@ -83,7 +83,7 @@ def read_wide(table: Table, reading: Reading) -> Tally:
         f"Each {way[:-1]} is a {'sampling unit' if reading.kind == 'incidence' and counts.max() < 2 else 'sample'}."
     ]
     if others := [table.names[column] or column + 1 for column in described if column != naming]:
-        notes.append(f"Left out {plural(len(others), 'column')} that hold no counts: {listed(others)}.")
+        notes.append(f"Left out {plural(len(others), 'column')} without counts: {listed(others)}.")
     if blanks := int(np.count_nonzero(kinds == _BLANK, axis=0)[counted].sum()):
         notes.append(f"Took {plural(blanks, 'blank cell')} as zero.")
     is_table = len(counts) > 1 or bool(row_names and column_names)

@@ -1,0 +1,139 @@
+import click
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_array_equal
+
+from calibayes import InputError
+from calibayes.cli.inputs import column_inputs, count_inputs, each_group
+from calibayes.io import table
+from calibayes.io.columns import read_columns
+
+CLEAN = "x,y\n1,-0.5\n2,NA\n3,1234.25\n"
+Y = [-0.5, np.nan, 1234.25]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace("NA", ""),
+        CLEAN.replace("NA", "***"),
+        CLEAN.replace("NA", "#N/A"),
+        CLEAN.replace("NA", "-999.0"),
+        CLEAN.replace("-0.5", "−.5"),
+        CLEAN.replace("1234.25", '"$1,234.25"'),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+        CLEAN.replace(",", " ").replace(".", ","),
+        CLEAN.replace("x,y", " X , Y "),
+        CLEAN.replace("x,y", "x,y\n(s),(mm)"),
+        "# " + CLEAN.replace(",", " "),
+        "Global means\n" + CLEAN,
+        "# made by hand\n#\n" + CLEAN,
+        '"","x","y"\n"1",1,-0.5\n"2",2,NA\n"3",3,1234.25\n',
+        'x y\n"a" 1 -0.5\n"b" 2 NA\n"c" 3 1234.25\n',
+    ],
+)
+def test_two_columns_as_people_save_them(saved, content):
+    for names in (["x", "y"], [None, None], [None, "y"]):
+        columns = read_columns(saved(content), names, missing=["-999"])
+        x, y = map(columns.numbers, columns.names)
+        assert_array_equal(x, [1, 2, 3])
+        assert_array_equal(y, Y)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "y\n-0.5\nNA\n1234.25\n\n",
+        "-0.5\n\n1234.25",
+        "my y\n-0,5\nNA\n1234,25\n",
+        "A title\n\ny\n-.5\n.\n1234.25\n",
+    ],
+)
+def test_one_column(saved, content):
+    columns = read_columns(saved(content), [None])
+    assert_array_equal(columns.numbers(columns.names[0]), Y)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("NA", "lost"), "line 3, column 'y': 'lost' is not a finite number.*--missing"),
+        (CLEAN.replace("NA", "inf"), "line 3, column 'y'"),
+        (CLEAN.replace("NA", "1_2"), "line 3, column 'y'"),
+        (CLEAN.replace("NA", '"1,5"'), "line 3, column 'y'"),
+        (CLEAN.replace(",y", ",z"), "no column 'y'. Its columns are 'x', 'z'"),
+        ("y,y\n1,2\n", "2 columns named 'y'"),
+        ("x\ty\n1\t1,234\n2\t5,678\n", "could be 1.234 or 1234"),
+        ("x;y\n1;1.234\n2;987\n", "could be 1.234 or 1234"),
+        ("x,y\n1,01/02/2024\n2,03/04/2024\n", "day/month or month/day"),
+        ("x,y\n1,2024-02-01\n2,2024-02-30\n", "line 3, column 'y': '2024-02-30' is not a date"),
+    ],
+)
+def test_a_message_names_the_place_and_the_cause(saved, content, message):
+    with pytest.raises(InputError, match=message):
+        read_columns(saved(content), ["y"]).values("y")
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2024-02-01", "2024-02-13"),
+        ("2024-02-01T01:00+01:00", "2024-02-13 00:00:00Z"),
+        ("01/02/2024", "13/02/2024"),
+        ("2/1/24 0:00", "2/13/24 12:00 AM"),
+        ("01.02.2024", "13.02.2024"),
+        ("1-Feb-2024", "13-Feb-2024"),
+    ],
+)
+def test_dates(saved, dates):
+    columns = read_columns(saved(f"day,y\n{dates[0]},1\nNA,2\n{dates[1]},3\n"), [None, None])
+    assert_array_equal(columns.values("day"), np.array(["2024-02-01", "NaT", "2024-02-13"], "datetime64[us]"))
+
+
+def test_text_stays_as_typed(saved):
+    columns = read_columns(saved("g,y\nNA,1\n007,2\n,3\n NA ,4\n"), ["g"])
+    assert columns.text("g") == ["NA", "007", "", "NA"]
+    assert {name: rows.tolist() for name, rows in columns.groups("g").items()} == {"NA": [0, 3], "007": [1]}
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "csv.gz"])
+def test_typed_formats(tmp_path, suffix):
+    days = pd.to_datetime(["2024-02-01", None, "2024-02-13"])
+    frame, path = pd.DataFrame({"day": days, "y": Y, "g": [1, 2, 1]}), tmp_path / f"data.{suffix}"
+    {"parquet": frame.to_parquet, "xlsx": frame.to_excel, "csv.gz": frame.to_csv}[suffix](path)
+    columns = read_columns(path, ["day", "y", "g"])
+    assert_array_equal(columns.values("day"), days.to_numpy())
+    assert_array_equal(columns.values("y"), Y)
+    assert columns.text("g") == ["1", "2", "1"]
+
+
+def test_rows_and_lines_carry_over_between_blocks(saved, monkeypatch):
+    monkeypatch.setattr(table, "CHUNK", 20)
+    rows = [f'{n},"a\nb"' if n % 7 == 0 else f"{n},c" for n in range(300)]
+    text = "x,note\n" + "\n".join(rows) + "\n"
+    assert read_columns(saved(text), ["x"]).numbers("x").tolist() == list(range(300))
+    with pytest.raises(InputError, match=f"line {text.count(chr(10)) + 1},"):
+        read_columns(saved(text + "oops,c\n"), ["x"]).numbers("x")
+
+
+def test_the_shared_options():
+    @click.command()
+    @count_inputs(without=["by"])
+    @click.option("--by")
+    def totals(data, by):
+        click.echo(f"{by} {data.total}")
+
+    @click.command()
+    @column_inputs
+    def sums(table):
+        columns = table.read(None, by="g")
+        click.echo(each_group(columns, "g", lambda rows: int(columns.numbers("y")[rows].sum())))
+
+    result = CliRunner().invoke(totals, ["-", "--as", "words", "--by", "own"], input="a b a")
+    assert (result.stdout, "3 observations" in result.stderr) == ("own 3\n", True)
+    result = CliRunner().invoke(sums, ["-"], input="g,y\na,1\nb,2\na,4\n,8\n")
+    assert (result.stdout, "Left out 1 row" in result.stderr) == ("{'a': 5, 'b': 2}\n", True)
