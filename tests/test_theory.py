@@ -88,7 +88,7 @@ def test_conditions_by_hand():
 
 
 def test_tail_bounds_hold():
-    rng, n = np.random.default_rng(1), 10**6
+    rng, n = np.random.default_rng(1), 10**8
 
     def roots(truth):
         return np.sqrt(((rng.multinomial(n, truth, 4000) - n * THETA) ** 2 / (n * THETA)).sum(axis=1))

@@ -32,7 +32,7 @@ def renyi_law(
     points = np.full((*estimates.shape, 0 if method == "gaussian" else DRAWS), np.nan)
     for row, _ in blocks("Samples", len(data), 1, "samples"):
         count, sizes, rest = _classes(data, row, alphabet, k, with_unseen=beta > 0)
-        seen = sizes @ count
+        seen = float(sizes @ count)
         if seen + rest == 0 or (seen == 0 and beta == 0):
             continue
         if method == "gaussian":
@@ -94,7 +94,7 @@ def _classes(
     data: Counts, row: int, alphabet: int | None, k: int | None, *, with_unseen: bool
 ) -> tuple[Floats, Floats, float]:
     """A sample's distinct counts, the number of symbols with each, and the count in the lumped cell."""
-    histogram = data.histograms.part(row, row + 1)
+    histogram = data.histograms.take(np.array([row]))
     count, sizes, rest = histogram.count, histogram.symbols, 0
     vector = data.vector(row) if k is not None or (with_unseen and alphabet is None) else None
     if vector is not None:

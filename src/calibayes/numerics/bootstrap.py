@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibayes.checks import Floats
 from calibayes.numerics.laws import Points
@@ -17,6 +18,7 @@ from calibayes.progress import blocks
 
 PILOT_DRAWS = 200
 CANDIDATES = 128
+MOST_EXTRA = 0.9
 BLOCK_CELLS = 1 << 17  # a block of weights stays in the processor's cache
 
 Statistic = Callable[[Floats], Floats]  # rows of weights that sum to 1 -> a value for each row
@@ -37,16 +39,16 @@ def bootstrap_law(
         gammas = rng.standard_exponential((stop - start, n))
         totals, unseen = gammas.sum(axis=1), rng.standard_exponential(stop - start)
         for side, (row, share) in enumerate(zip(rows[[0, -1]], shares, strict=True)):
-            scale = 1 / (totals + share * unseen)
-            weights = gammas * scale[:, None]
-            weights[:, row] += share * unseen * scale
+            extra = np.minimum(share * unseen / (totals + unseen), MOST_EXTRA)
+            weights = gammas * ((1 - extra) / totals)[:, None]
+            weights[:, row] += extra
             values[side, start:stop] = statistic(weights)
     return Points(*np.sort(values))
 
 
 def _influence(
     statistic: Statistic, n: int, estimate: float, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+) -> tuple[NDArray[np.intp], Floats]:
     """The rows that may matter most, and how far more weight on each moves the statistic, rising."""
     rows = np.arange(n)
     if n > CANDIDATES + PILOT_DRAWS:  # a row that matters shows in the statistic's covariance with its weight

@@ -130,7 +130,7 @@ def _inner_moments(a: Floats, size: Floats, order: float) -> tuple[Floats, Float
 
 
 def _log_rise(a: Floats, step: float) -> Floats:
-    """log Γ(a + step) − log Γ(a). For large a the difference loses its digits, and the midpoint rule has them."""
+    """log Γ(a + step) − log Γ(a). The midpoint rule keeps the digits that large a would lose."""
     exact = special.gammaln(a + step) - special.gammaln(a)
     return np.where(a > 1e4 * max(step, 1), step * special.digamma(a + step / 2), exact)
 

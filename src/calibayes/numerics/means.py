@@ -40,7 +40,7 @@ def mean_law(x: Floats, lowest: float, highest: float) -> tuple[float, Law]:
     n = len(x)
     at_lowest, at_highest = np.searchsorted(x, lowest, "right"), n - np.searchsorted(x, highest)
     if at_lowest + at_highest == n and np.isfinite(highest - lowest):
-        law = proportion_law(at_highest, n, lowest, highest)
+        law = proportion_law(int(at_highest), n, lowest, highest)
         return lowest + (highest - lowest) * at_highest / n, law
     origin = x[n // 2]
     unit = max(x[-1] / 2 - origin / 2, origin / 2 - x[0] / 2) or max(abs(origin), 1.0)

@@ -61,8 +61,8 @@ def noncentral_pearson_bound(theta: Any, n: float, radius: float) -> TailBound:
     probability = min(2 * math.exp(-radius / 96), 1.0)
     if probability < 1 and math.sqrt(radius) - threshold < math.sqrt(radius / 48):
         raise InputError(
-            f"The bound does not apply at radius {radius:g}: its threshold, {threshold:.4g}, is not well inside "
-            f"the ball, whose edge is at {math.sqrt(radius):.4g}. The radius must be far above k and far below "
-            "n·min θ."
+            f"The bound does not apply at radius {radius:g}: its threshold, {threshold:.4g}, is not well "
+            f"inside the ball, whose edge is at {math.sqrt(radius):.4g}. The radius must be far above k and "
+            "far below n·min θ."
         )
     return TailBound(threshold, probability)

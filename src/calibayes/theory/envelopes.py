@@ -16,14 +16,14 @@ from calibayes.theory.cells import MOST_CELLS, as_shares
 
 @dataclass(frozen=True)
 class Decay(ABC):
-    """Distributions within a constant factor of an envelope. The methods describe the one proportional to it."""
+    """Distributions within a constant factor of an envelope. Methods describe the one proportional to it."""
 
     eta: float
 
     @property
     @abstractmethod
     def lowest_order(self) -> float:
-        """The order above which the truncated posterior, at the class's rule, is about the whole functional."""
+        """The order above which the truncated posterior, at the class's rule, tells of the whole G."""
 
     @abstractmethod
     def truncation(self, n: float) -> int:
@@ -48,7 +48,7 @@ class Decay(ABC):
         )
 
     def constant(self, probabilities: Any) -> float:
-        """The least C for which these probabilities, of symbols 1, 2, ..., lie within a factor C of the envelope."""
+        """The least C that puts the probabilities of symbols 1, 2, ... within a factor C of the envelope."""
         theta = as_shares(probabilities, "probabilities")
         with np.errstate(divide="ignore", over="ignore"):  # no C will do for a zero
             return float(

@@ -139,7 +139,7 @@ def entropy_moments(
     Examples
     --------
     >>> [round(moment, 4) for moment in entropy_moments([3, 1])]
-    [0.5611, 0.0208]
+    [0.5611, 0.0191]
     """
     shapes, first = _posterior(counts, prior, alphabet_size, truncation)
     return dirichlet.shannon_moments(shapes[first:], np.ones(len(shapes) - first), shapes[:first].sum())

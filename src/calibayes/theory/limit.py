@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from calibayes.checks import Floats, Seed, check_level, check_number, check_rng, check_whole, plural
+from calibayes.checks import Floats, Seed, check_level, check_number, check_rng, check_whole
 from calibayes.errors import InputError
 from calibayes.numerics.dirichlet import dirichlet_blocks
 from calibayes.numerics.laws import Mapped, Normal
@@ -153,7 +153,7 @@ def total_variation(
 def diagnose(
     counts: Any, *, truncation: int | None = None, prior: float = 1, level: float = 0.95, rng: Seed = None
 ) -> Diagnosis:
-    """Are the theorem's conditions plausible for these counts, and how far is their posterior from Gaussian?
+    """Are the theorem's conditions plausible for these counts, and how near Gaussian is their posterior?
 
     Parameters
     ----------
@@ -179,7 +179,7 @@ def diagnose(
     plausible = k**3 <= least
     sentence = (
         f"The theorem's conditions are {'' if plausible else 'not '}plausible: at k = {k:,} the smallest cell "
-        f"should hold k³ = {plural(k**3, 'observation')}, and it holds {least:,}. The posterior is "
+        f"should hold k³ = {k**3:,} observations or more, and it holds {least:,}. The posterior is "
         f"{'near' if distance.estimate <= NEAR_GAUSSIAN else 'far from'} Gaussian: the two differ by up to "
         f"{distance.estimate:.2g} in the probability of any event."
     )
@@ -220,7 +220,9 @@ def _log_dirichlet(shapes: Floats, points: Floats) -> Floats:
     """The Dirichlet log density, written about its mean so that counts of billions keep their digits."""
     total = shapes.sum()
     at_mean = (_stirling(total) - _stirling(shapes).sum()) - np.log(shapes / total).sum()
-    return at_mean + np.log(points * (total / shapes)) @ (shapes - 1)
+    ratios = points * (total / shapes)
+    logs = np.log(ratios)
+    return at_mean + (logs - (ratios - 1)) @ shapes - logs.sum(axis=-1)  # (ratios - 1) @ shapes is 0
 
 
 def _stirling(a: Floats) -> Floats:
