@@ -26,4 +26,4 @@ def check_bounds(bounds: Any, x: Floats) -> tuple[float, float]:
             raise InputError(
                 f"x holds {value}, outside the bounds ({lowest:g}, {highest:g}). Widen them, or leave it out."
             )
-    return lowest, highest
+    return float(lowest), float(highest)

@@ -1,0 +1,59 @@
+"""Where the mixture's chains start: fits of every size, from many components merged down to one.
+
+A Gibbs sampler seldom finds a narrow component, or drops a spare one, once n is in the hundreds.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from calibayes.checks import Floats
+from calibayes.numerics.density_grid import LARGE_SAMPLE
+
+STEPS = 12  # of expectation-maximisation after each merge
+
+
+def log_coefficients(components: Floats) -> Floats:
+    """Turn (weight, mean, precision) into the coefficients of 1, y and y² in log(weight × density)."""
+    weight, mean, precision = components
+    slope = precision * mean
+    constant = np.log(weight * np.sqrt(precision) + 1e-300) - slope * mean / 2
+    return np.array([constant, slope, precision / -2])
+
+
+def merging_path(powers: Floats, counts: Floats, floors: Floats, most: int) -> list[tuple[float, Floats]]:
+    """The log likelihood and components of a fit of each size, largest first.
+
+    `powers` holds 1 and the means of y and y² in each bin, and `floors` the least variance there.
+    """
+    n, bins = counts.sum(), len(counts)
+    data = np.vstack([powers, floors]) * counts
+    places = np.linspace(0, bins - 1, most)
+    shares = np.exp(-0.5 * ((np.arange(bins) - places[:, None]) * (2 * most / bins)) ** 2)
+    sums = shares / shares.sum(axis=0) @ data.T
+    path = []
+    while True:
+        for _ in range(STEPS * (4 if n > LARGE_SAMPLE else 1)):
+            components = _components(sums, n)
+            terms = np.exp(log_coefficients(components).T @ powers)
+            density = terms.sum(axis=0) + 1e-300
+            sums = terms / density @ data.T + 1e-12 * sums
+        path.append((float(np.log(density) @ counts), components))
+        if len(sums) == 1:
+            return path
+        first, second = np.triu_indices(len(sums), 1)
+        merged = sums[first] + sums[second]
+        terms = np.exp(log_coefficients(_components(np.vstack([sums, merged]), n)).T @ powers)
+        trial = terms[: len(sums)].sum(axis=0) - terms[first] - terms[second] + terms[len(sums) :]
+        best = np.argmax(np.round(np.log(np.maximum(trial, 1e-12 * density)) @ counts, 5))
+        sums[first[best]] = merged[best]
+        sums = np.delete(sums, second[best], axis=0)
+
+
+def _components(sums: Floats, n: float) -> Floats:
+    """Each variance is pulled toward the typical one, or a component would collapse onto a few points."""
+    count = sums[:, 0] + 1e-200
+    mean = sums[:, 1] / count
+    variance = np.maximum(sums[:, 2] / count - mean**2, sums[:, 3] / count + 1e-200)
+    typical = np.exp(count @ np.log(variance) / n)
+    return np.array([count / n, mean, (count + 1) / (count * variance + 0.05 * typical)])
