@@ -85,6 +85,7 @@ class Curve(Labelled):
     high: Floats
     model: CurveModel
     x_name: str = "x"
+    band_name: str = "pointwise"  # what `low` and `high` hold, for the heading
 
     @classmethod
     def from_model(cls, model: CurveModel, x: NDArray[Any], *, level: float, **fields: Any) -> Self:
@@ -140,7 +141,7 @@ class Curve(Labelled):
             notes = (f"Shown: {len(shown['estimate']):,} of {self.estimate.size:,} points.", *notes)
         unit = f" ({self.unit})" if self.unit else ""
         return Report(
-            f"{self.quantity}{unit}, with a {percent(self.level)} pointwise band; method: {self.method}",
+            f"{self.quantity}{unit}, with a {percent(self.level)} {self.band_name} band; method: {self.method}",
             cells(shown, labels=(self.sample_name, self.order_name, self.x_name)),
             notes,
             left=int(self.sample_name in shown),
