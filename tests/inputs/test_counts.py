@@ -98,7 +98,11 @@ def test_tokens_of_any_hashable_kind(tokens):
         assert codes(counts.stretch().tolist())[0].tolist() == codes(known)[0].tolist()
 
 
-@given(st.sampled_from("i1 u1 >i2 i4 i8 u8 f4 f8 ? U1 U3 S1 M8[D]".split()).flatmap(lambda t: arrays(t, 30)))
+@given(
+    st.sampled_from(
+        ["i1", "u1", ">i2", "i4", "i8", "u8", "f4", "f8", "?", "U1", "U3", "S1", "M8[D]"]
+    ).flatmap(lambda t: arrays(t, 30))
+)
 def test_arrays_of_every_type(tokens):
     known = tokens[tokens == tokens]
     counts = Counts.from_tokens(tokens)
@@ -216,3 +220,12 @@ def test_incidence():
 def test_pickling(counts):
     copy = pickle.loads(pickle.dumps(counts))
     assert (repr(copy), copy.labels, histograms(copy)) == (repr(counts), counts.labels, histograms(counts))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "kind"), [(0, 2, "u1"), (-3, 9, "i1"), (250, 260, "i2"), (-500, 500, "i8")]
+)
+def test_long_arrays_of_small_integers(low, high, kind):
+    tokens = np.sort(np.random.default_rng(3).integers(low, high, 3 * STRETCH + 5, dtype=kind))[::-1]
+    counts, (labels, expected) = Counts.from_tokens(tokens), np.unique(tokens, return_counts=True)
+    assert (counts.labels, counts.matrix().data.tolist()) == (labels.tolist(), expected.tolist())

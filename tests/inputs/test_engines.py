@@ -149,8 +149,16 @@ def test_a_dask_worker_is_killed_in_mid_run(cluster, tmp_path):
 
 @pytest.mark.parametrize(
     "column",
-    [pd.Series, pd.Index, pd.Categorical, pl.Series, pa.array, lambda x: pa.array(x).dictionary_encode()]
-    + [lambda x: pl.Series(x, dtype=pl.Categorical), lambda x: pd.Series(x, dtype=object)],
+    [
+        pd.Series,
+        pd.Index,
+        pd.Categorical,
+        pl.Series,
+        pa.array,
+        lambda x: pa.array(x).dictionary_encode(),
+        lambda x: pl.Series(x, dtype=pl.Categorical),
+        lambda x: pd.Series(x, dtype=object),
+    ],
 )
 @pytest.mark.parametrize("repeats", [1, STRETCH // 8])
 def test_columns_in_memory_keep_their_order_and_labels(column, repeats):

@@ -1,13 +1,17 @@
+from unittest import mock
+
 import click
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from calibayes import InputError
+from calibayes import InputError, read_counts
 from calibayes.cli.inputs import column_inputs, count_inputs, each_group
-from calibayes.io import table
+from calibayes.io import regular, table
 from calibayes.io.columns import read_columns
 
 CLEAN = "x,y\n1,-0.5\n2,NA\n3,1234.25\n"
@@ -137,3 +141,58 @@ def test_the_shared_options():
     assert (result.stdout, "3 observations" in result.stderr) == ("own 3\n", True)
     result = CliRunner().invoke(sums, ["-"], input="g,y\na,1\nb,2\na,4\n,8\n")
     assert (result.stdout, "Left out 1 row" in result.stderr) == ("{'a': 5, 'b': 2}\n", True)
+
+
+def test_a_total_row_is_left_out(saved):
+    columns = read_columns(saved("x,y\n1,2.5\n2,4\nTotal,6.5\n"), ["x", "y"])
+    assert (columns.numbers("x").tolist(), columns.numbers("y").tolist()) == ([1, 2], [2.5, 4])
+    assert "total" in columns.notes[-1]
+
+
+CELLS = [
+    "1.5",
+    "-2e3",
+    "NA",
+    "",
+    "007",
+    "a b",
+    " 3.5 ",
+    '"4.5"',
+    '"a,b"',
+    ' "a"',
+    'a"b',
+    "#c",
+    "inf",
+    "True",
+    "1_0",
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS + ["2.5"] * 20), min_size=3, max_size=3), max_size=4),
+    st.sampled_from(",\t "),
+    st.integers(1, 3),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_large_files_give_the_cells_of_small_ones(saved, rows, separator, width, end):
+    rows = [["x", "y", "z"], *[["0.5"] * 3] * 9, *rows]
+    path = saved("".join(separator.join(row[:width]) + end for row in rows))
+
+    def outcome():
+        try:
+            columns = read_columns(path, ["x", "y"][:width])
+            return [str(columns.numbers(name).tolist()) for name in columns.names]
+        except InputError as error:
+            return str(error)
+
+    def counted():
+        try:
+            counts = read_counts(path, column="x", clusters="x")
+            return counts.labels, counts.vector(), counts.total
+        except InputError as error:
+            return str(error)
+
+    small = outcome(), counted()
+    with mock.patch.object(regular, "LARGE", 0):
+        assert (outcome(), counted()) == small

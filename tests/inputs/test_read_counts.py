@@ -66,7 +66,7 @@ def read(path, **options):
         "species,A,B\noak,1000,0\nash,1,2\nelm,0,2\noak,200,0\n",
         "site,oak,ash,elm\nA,1200,1,0\nB,0,2,2\n",
         "site,year,habitat,oak,ash,elm\nA,2020,wet,1200,1,0\nB,2020,dry,0,2,2\n",
-        "# from biom\n#OTU ID\tA\tB\ttaxonomy\n7\t1200.0\t0.0\tk__a; p__b\n8\t1.0\t2.0\tk__a\n9\t0.0\t2.0\t\n",
+        "# biom\n#OTU ID\tA\tB\ttaxonomy\n7\t1200.0\t0.0\tk__a; p__b\n8\t1.0\t2.0\tk__a\n9\t0.0\t2.0\t\n",
         '"A" "B"\n"OTU1" 1200 0\n"OTU2" 1 2\n"OTU3" 0 2\n',
         f",{'A' * 30},{'C' * 30},{'G' * 30}\nA,1200,1,0\nB,0,2,2\n",
         "sample,species,count\nA,oak,1200\nA,ash,1\nB,ash,2\nB,elm,2\n",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, MappingView, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def tally_counts(data: Any, by: Any = None) -> Tally:
         return _tally_mapping(data)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
         return _tally_sparse(data)
-    values = numeric(list(data) if isinstance(data, Iterator | MappingView) else data, "counts")
+    values = numeric(list(data) if isinstance(data, Iterator | ValuesView) else data, "counts")
     if values.ndim == 1:
         return tally_vector(values)
     if values.ndim != 2:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
@@ -33,12 +34,19 @@ class Coder:
     def encode(self, symbols: Iterable[Any], dtype: Any = np.intp) -> NDArray[Any]:
         """The code of each symbol."""
         size = len(symbols) if isinstance(symbols, list | tuple) else -1
-        try:
+        with hashable_symbols():
             return np.fromiter(map(self._codes.__getitem__, symbols), dtype, size)
-        except TypeError as error:
-            if "unhashable" not in str(error):
-                raise
-            raise InputError(f"A symbol must be hashable ({error}). Turn lists into tuples.") from None
+
+
+@contextmanager
+def hashable_symbols() -> Iterator[None]:
+    """Turn the error for a symbol that cannot be hashed into advice."""
+    try:
+        yield
+    except TypeError as error:
+        if "unhashable" not in str(error):
+            raise
+        raise InputError(f"A symbol must be hashable ({error}). Turn lists into tuples.") from None
 
 
 def is_frame(data: Any) -> bool:

@@ -177,13 +177,19 @@ class Counts:
             raise InputError("These counts do not say which symbol is which, so they make no matrix.")
         return as_sparse(self._tally.cells).to_scipy()
 
-    def stretch(self, sample: int | str = 0) -> NDArray[np.intp] | None:
-        """A sample's first 131,072 tokens in order, as codes from 0; None if their order is unknown."""
+    @property
+    def from_observations(self) -> bool:
+        """Whether the tokens were counted here, so that their order or their clusters are known."""
+        tally = self._tally
+        return tally.units is None and (tally.stretches is not None or tally.clusters is not None)
+
+    def stretch(self, sample: int | str = 0, most: int | None = None) -> NDArray[np.intp] | None:
+        """A sample's first tokens (up to 131,072) in order, as codes from 0; None if their order is unknown."""
         stretches = self._tally.stretches
         tokens = None if stretches is None else stretches[self._position(sample)]
         if tokens is None:
             return None
-        numbered = codes(tokens)[0]
+        numbered = codes(tokens[:most])[0]
         return numbered[numbered >= 0]
 
     def cluster_table(self, sample: int | str = 0) -> csr_array | None:

@@ -51,8 +51,8 @@ TOTAL = _words(
     "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? total[a-z]+ sumof[a-z]+"
 )
 UNITS = _words(
-    "n?t n?units n?samplingunits? (?:numberof|noof|num|total)(?:sampling)?(?:units|plots|samples|traps|quadrats) "
-    "n?plots n(?:samples|traps|quadrats|sites)"
+    "(?:numberof|noof|num|total)(?:sampling)?(?:units|plots|samples|traps|quadrats) "
+    "n?t n?units n?samplingunits? n?plots n(?:samples|traps|quadrats|sites)"
 )
 _SHARES = re.compile(r"%|percent|\bpct\b|proportion|rel(?:ative)?[\W_]*abund", re.IGNORECASE)
 _SEQUENCE = re.compile(r"[ACGTUN]{20,}|[0-9a-f]{32}|[dk]__.*")

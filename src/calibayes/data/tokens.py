@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -25,15 +26,19 @@ from calibayes.data.codes import (
     as_integers,
     as_list,
     codes,
+    hashable_symbols,
     is_frame,
     missing_among,
 )
 from calibayes.data.tally import UNNAMED, Tally, sample_names
 from calibayes.data.whole import whole
 from calibayes.errors import InputError
+from calibayes.progress import progress
 
 STRETCH = 1 << 17  # tokens of each sample whose order is kept
 MAX_BLOCK = 1000
+_PIECE = 1 << 17
+_FEW_VALUES = 32  # up to which one comparison for each value beats indexing
 Coded = tuple[NDArray[Any], Any]  # codes, with -1 for a missing value, and their labels
 
 
@@ -57,7 +62,7 @@ def tally_tokens(tokens: Any, by: Any = None, clusters: Any = None, block: int |
     if by is not None or clusters is not None or block > 1:
         return tally_coded(codes(tokens), side_codes(by, "by"), side_codes(clusters, "clusters"), block)
     column = as_column(tokens, "tokens")
-    tally = _tally_array(column) if isinstance(column, np.ndarray) else tally_batches(_batches(column))
+    tally = _tally_array(column) if isinstance(column, np.ndarray) else tally_stream(column)
     if isinstance(tokens, str):
         return tally.noting("Each character of the text is a token. For words, use text.split().")
     return tally
@@ -73,18 +78,18 @@ def side_codes(column: Any, argument: str) -> Coded | None:
     return None if column is None else codes(column, argument)
 
 
-def tally_batches(batches: Iterable[list[Any]]) -> Tally:
-    """Count one sample that arrives in pieces, holding one piece at a time."""
-    coder, counts = Coder(), np.zeros(0, np.int64)
-    stretch = np.zeros(0, np.intp)
-    for batch in batches:
-        numbered = coder.encode(batch)
-        if len(coder) > len(counts):
-            counts = np.concatenate([counts, np.zeros(2 * len(coder) - len(counts), np.int64)])
-        np.add.at(counts, numbered, 1)
-        if len(stretch) < STRETCH:
-            stretch = np.concatenate([stretch, numbered[: STRETCH - len(stretch)]])
-    labels, counts = list(coder), counts[: len(coder)]
+def tally_stream(tokens: Iterable[Any]) -> Tally:
+    """Count one sample in a single pass, without holding its tokens."""
+    stream, coder = iter(tokens), Coder()
+    stretch = coder.encode(islice(stream, STRETCH))
+    labels, counts = list(coder), np.bincount(stretch)
+    if len(stretch) == STRETCH:
+        counter = Counter(dict(zip(labels, counts.tolist(), strict=True)))
+        with progress("Counting", None, "tokens") as advance, hashable_symbols():
+            for token in stream:
+                counter.update(chain([token], islice(stream, STRETCH - 1)))
+                advance(STRETCH)
+        labels, counts = list(counter), np.fromiter(counter.values(), np.int64, len(counter))
     missing = missing_among(labels)
     left_out = int(counts[missing].sum())
     if left_out:
@@ -180,6 +185,15 @@ def in_sample_order(group: NDArray[Any], labels: Any) -> tuple[NDArray[Any], lis
     return np.append(np.argsort(order), -1)[group], [names[index] for index in order]
 
 
+def without_blanks(column: Coded, blanks: set[str]) -> Coded:
+    """A coded column with -1 for each of the texts that mean a missing value."""
+    numbered, texts = column
+    if blanks.isdisjoint(texts):
+        return column
+    kept = np.array([text not in blanks for text in texts], bool)
+    return np.where(kept, np.cumsum(kept) - 1, -1)[numbered], [text for text in texts if text not in blanks]
+
+
 def positions_by_group(group: NDArray[Any], size: int) -> list[Any]:
     """For each group, the positions of its members, in order."""
     # Keys of 16 bits or fewer get a radix sort.
@@ -192,40 +206,38 @@ def one_sample(counts: Integers, labels: Any, stretch: Any) -> Tally:
     return Tally(vector_histogram(counts), cells=counts[None], labels=labels, stretches=(stretch,))
 
 
-def _batches(tokens: Iterable[Any]) -> Iterator[list[Any]]:
-    stream = iter(tokens)
-    while batch := list(islice(stream, STRETCH)):
-        yield batch
-
-
 def _tally_array(tokens: NDArray[Any]) -> Tally:
     stretch = tokens[:STRETCH].copy()
     integers = as_integers(tokens)
-    if integers is not None and (counts := _count_small_integers(integers)) is not None:
+    if integers is not None and (found := _count_close_integers(integers)):
+        low, counts = found
         seen = np.flatnonzero(counts)
-        return one_sample(counts[seen], seen.astype(integers.dtype).view(tokens.dtype), stretch)
+        return one_sample(counts[seen], (seen + low).astype(integers.dtype).view(tokens.dtype), stretch)
     if tokens.dtype.kind not in "iufmM":
-        return tally_batches(tokens[at : at + STRETCH].tolist() for at in range(0, len(tokens), STRETCH))
+        pieces = (tokens[at : at + STRETCH].tolist() for at in range(0, len(tokens), STRETCH))
+        return tally_stream(chain.from_iterable(pieces))
     labels, counts = np.unique(tokens, return_counts=True)
     known = labels == labels
     return one_sample(counts[known], labels[known], stretch).noting(*missing_note(int(counts[~known].sum())))
 
 
-def _count_small_integers(tokens: NDArray[Any]) -> Integers | None:
-    """Counts by value, in one pass of cache-sized pieces; None if a value is negative or large."""
-    counts = np.zeros(0, np.int64)
+def _count_close_integers(tokens: NDArray[Any]) -> tuple[int, Integers] | None:
+    """The least value and the counts from it up, in cache-sized pieces; None if the range is wide."""
     limit = min(MAX_SPAN, 16 * len(tokens) + 4096)
-    unsigned = tokens.view(f"u{tokens.itemsize}")  # a negative value shows as a large one
-    limit = min(limit, np.iinfo(tokens.dtype).max + 1)
-    step = 1 << 16
-    for start in range(0, len(tokens), step):
-        span = int(unsigned[start : start + step].max()) + 1
-        if span > limit:
+    low, counts = int(tokens[0]) if len(tokens) else 0, np.zeros(1, np.int64)
+    for start in range(0, len(tokens), _PIECE):
+        piece = tokens[start : start + _PIECE]
+        least, most = min(low, int(piece.min())), max(low + len(counts) - 1, int(piece.max()))
+        if most - least >= limit or most >= 2**63:
             return None
-        if span > len(counts):
-            counts = np.concatenate([counts, np.zeros(span - len(counts), np.int64)])
-        np.add.at(counts, tokens[start : start + step].astype(np.intp, copy=False), 1)
-    return counts
+        if most - least >= len(counts):
+            counts, low = np.pad(counts, (low - least, most + 1 - low - len(counts))), least
+        if len(counts) <= _FEW_VALUES and len(piece) == _PIECE:
+            narrow = piece.astype(np.uint8)  # so few values stay apart in their last byte
+            counts += [np.count_nonzero(narrow == (low + value) % 256) for value in range(len(counts))]
+        else:
+            np.add.at(counts, np.subtract(piece, low, dtype=np.intp, casting="unsafe") if low else piece, 1)
+    return low, counts
 
 
 def _blocks(symbol: NDArray[Any], labels: Any, run: NDArray[Any], block: int) -> tuple[Any, Any, Any]:

@@ -58,7 +58,7 @@ def whole(values: NDArray[Any], place: Callable[[int], str]) -> NDArray[np.int64
 def numeric(data: Any, argument: str) -> NDArray[Any]:
     """`data` as an array of integers or floats, without a copy where it already is one."""
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         values = np.asarray(data)
     except ValueError:

@@ -144,11 +144,11 @@ def _entries(
             if not ((index >= 0) & (index < len(names)) & (index == np.floor(index))).all():
                 raise ValueError("its data point outside its rows and columns")
         sample, feature = sample.astype(np.int32), feature.astype(np.int32)
-        yield (
-            sample,
-            feature,
-            whole(values, lambda at, s=sample, f=feature: _place(source, samples[s[at]], labels[f[at]])),
-        )  # type: ignore[misc]
+
+        def place(at: int, sample: Any = sample, feature: Any = feature) -> str:
+            return _place(source, samples[sample[at]], labels[feature[at]])
+
+        yield sample, feature, whole(values, place)
     if dense and done != len(labels):
         raise ValueError(f"it has {len(labels)} rows, but data for {done}")
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibayes.checks import Floats, listed, plural
-from calibayes.data.codes import Coder
-from calibayes.data.tokens import positions_by_group
+from calibayes.data.codes import codes as number_symbols
+from calibayes.data.roles import TOTAL, with_role
+from calibayes.data.tokens import Coded, positions_by_group, without_blanks
 from calibayes.errors import InputError
 from calibayes.io.dates import is_date, to_dates
 from calibayes.io.numbers import (
@@ -19,7 +21,6 @@ from calibayes.io.numbers import (
     is_missing,
     is_number,
     mostly_numbers,
-    plain_numbers,
     to_number,
     to_numbers,
     two_readings,
@@ -47,19 +48,16 @@ class Columns:
         self._table, self._decimal = table, decimal
         self._missing = {str(code).strip() for code in ([missing] if isinstance(missing, str) else missing)}
         self._positions = dict(zip((*names, *self.names), positions * 2, strict=True))
-        typed = getattr(table, "is_typed_as_number", lambda _: False)
-        self._typed: dict[int, Floats] = {at: table.numbers(at) for at in positions if typed(at)}  # type: ignore[attr-defined]
-        # Joined, a block of cells takes a fifth of the memory that it does as separate strings.
-        self._blocks: dict[int, list[str]] = {at: [] for at in positions if at not in self._typed}
-        self._size = max(map(len, self._typed.values()), default=0)
-        if self._blocks:
-            self._size = 0
-            for block in table.columns(list(self._blocks)):
-                self._size += len(block[0])
-                for parts, cells in zip(self._blocks.values(), block, strict=True):
-                    parts.append("\0".join(cells))
+        self._typed = table.numbers(list(dict.fromkeys(positions)), decimal)
+        others = [at for at in dict.fromkeys(positions) if at not in self._typed]
+        self._coded = dict(zip(others, table.coded(others), strict=True)) if others else {}
+        self._size = len(self._coded[others[0]][0] if others else self._typed[positions[0]])
+        notes = list(table.notes)
+        if self._ends_in_total():
+            self._size -= 1
+            notes.append("Left out the last row, which is the total of the others.")
         read = f"Read {plural(self._size, 'row')} of {listed(dict.fromkeys(self.names))} from {table.where}."
-        self.notes = (read, *table.notes)
+        self.notes = (read, *notes)
 
     def __len__(self) -> int:
         return self._size
@@ -68,55 +66,46 @@ class Columns:
         """A column as floats, with NaN for a missing value. Any other text is an error."""
         column = self._positions[name]
         if column in self._typed:
-            values, decimal = self._typed[column].copy(), "."
-            if np.isinf(values).any():
-                raise InputError(
-                    f"{self._table.place(int(np.isinf(values).argmax()), column)}: it is infinite."
-                )
+            values, decimal = self._typed[column].copy(), self._decimal or self._table.decimal or "."
         else:
-            decimal, parts = self._decimal_of(column), [np.zeros(0)]
-            for block in self._blocks[column]:
-                plain = plain_numbers(block, decimal, self._missing)
-                start = sum(map(len, parts))
-                parts.append(self._spelled_numbers(block, decimal, column, start) if plain is None else plain)
-            values = np.concatenate(parts)
-        for code in self._missing:
-            values[(values == to_number(code, decimal)) | (values == to_number(code, "."))] = np.nan
+            codes, texts = self._cells(column)
+            decimal = self._decimal or self._decimal_of(column)
+            found = to_numbers(texts, decimal)
+            for code in np.flatnonzero(~np.isfinite(found)).tolist():
+                found[code] = self._spelled_number(column, code, decimal)
+            values = found[codes]
+        for marker in self._missing:
+            values[(values == to_number(marker, decimal)) | (values == to_number(marker, "."))] = np.nan
         return values
 
     def text(self, name: str) -> list[str]:
-        """A column as typed, less outer spaces. A cell given as `missing` is ''; NA is a name like any other."""
+        """A column as typed, less outer spaces. A cell given as `missing` is '', but NA is a name."""
+        codes, texts = self.coded(name)
+        return np.array([*texts, ""], object)[codes].tolist()
+
+    def coded(self, name: str) -> Coded:
+        """A column as codes from 0 in order of first appearance (-1 for a blank), and their texts."""
         column = self._positions[name]
         if column in self._typed:
-            codes, labels = self.coded(name)
-            return np.array([*labels, ""], object)[codes].tolist()
-        cells = [cell.strip() for cell in self._cells(column)]
-        return ["" if cell in self._missing else cell for cell in cells] if self._missing else cells
-
-    def coded(self, name: str) -> tuple[NDArray[np.intp], list[str]]:
-        """A column as codes from 0 in order of first appearance (-1 for a blank), and their texts."""
-        column, raw, texts = self._positions[name], Coder(), Coder()
-        if column in self._typed:
-            values = self.numbers(name)
-            codes = raw.encode(np.where(np.isnan(values), None, values).tolist())  # type: ignore[call-overload]
-        else:
-            codes = np.concatenate([raw.encode(block.split("\0")) for block in self._blocks[column]])
-        cells = ["" if cell in self._missing else cell for cell in map(cell_text, raw)]
-        return (texts.encode(["", *cells])[1:] - 1)[codes], list(texts)[1:]
+            codes, values = number_symbols(self.numbers(name))
+            return codes, list(map(cell_text, values.tolist()))
+        return without_blanks(self._cells(column), {"", *self._missing})
 
     def values(self, name: str) -> NDArray[Any]:
         """A column as its cells show: floats, datetime64, or else text with None for a blank."""
         column = self._positions[name]
-        first = self._first_known(column)
-        if column in self._typed or not first or mostly_numbers(map(_bare, first)):
+        if column in self._typed:
             return self.numbers(name)
-        codes, texts = self.coded(name)
+        codes, texts = self._cells(column)
+        first = list(islice(filter(self._is_known, texts), 100))
+        if not first or mostly_numbers(map(_bare, first)):
+            return self.numbers(name)
         if not is_date(first[0]):
+            codes, texts = self.coded(name)
             return np.array([*texts, None], object)[codes]
-        known = [code for code, text in enumerate(texts) if not is_missing(text)]
-        dates = np.full(len(texts) + 1, np.datetime64("NaT"), "datetime64[us]")
-        place = self._place_of(codes, column)
-        dates[known] = to_dates([texts[code] for code in known], lambda at: place(known[at]))
+        known = [code for code, text in enumerate(texts) if self._is_known(text)]
+        dates = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
+        dates[known] = to_dates([texts[code] for code in known], lambda at: self._place(column, known[at]))
         return dates[codes]
 
     def groups(self, name: str) -> dict[str, NDArray[np.intp]]:
@@ -124,51 +113,60 @@ class Columns:
         codes, texts = self.coded(name)
         return dict(zip(texts, positions_by_group(codes + 1, len(texts) + 1)[1:], strict=True))
 
-    def _cells(self, column: int) -> Iterator[str]:
-        return (cell for block in self._blocks.get(column, ()) for cell in block.split("\0"))
+    def _cells(self, column: int) -> tuple[NDArray[np.int32], list[str]]:
+        codes, texts = self._coded[column]
+        if len(codes) == self._size:
+            return codes, texts
+        return codes[:-1], texts[: codes[:-1].max() + 1]
 
-    def _first_known(self, column: int) -> list[str]:
-        cells = (cell.strip() for cell in self._cells(column))
-        known = (cell for cell in cells if not is_missing(cell) and cell not in self._missing)
-        return [cell for _, cell in zip(range(100), known, strict=False)]
+    def _is_known(self, text: str) -> bool:
+        return not is_missing(text) and text not in self._missing
 
-    def _place_of(self, codes: NDArray[Any], column: int, start: int = 0) -> Callable[[int], str]:
-        return lambda code: self._table.place(start + int(np.argmax(codes == code)), column)
+    def _place(self, column: int, code: int) -> str:
+        return self._table.place(int(np.argmax(self._coded[column][0] == code)), column)
+
+    def _ends_in_total(self) -> bool:
+        """Whether the last row is labelled as a total, and is the sum of the others in some column."""
+        if self._size < 3 or not with_role(self._table.last_row, TOTAL):
+            return False
+        for codes, texts in self._coded.values():
+            values = to_numbers(list(map(_bare, texts)), evident_decimal(texts) or ".")[codes]
+            with np.errstate(all="ignore"):
+                if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
+                    return True
+        return False
 
     def _decimal_of(self, column: int) -> str:
-        """The decimal mark: as given, or as the column or else the table shows, or else as is usual."""
-        table = self._table
-        if self._decimal or not any("." in block or "," in block for block in self._blocks[column]):
-            return self._decimal or "."
-        if mark := evident_decimal(map(_bare, self._cells(column))) or table.decimal:
+        """The decimal mark: as the column or else the table shows it, or else as is usual."""
+        table, texts = self._table, self._cells(column)[1]
+        if not re.search("[.,]", "".join(texts)):
+            return "."
+        if mark := evident_decimal(map(_bare, texts)) or table.decimal:
             return mark
-        cells = [_bare(cell) for cell in self._cells(column)]
-        marked = [row for row, cell in enumerate(cells) if is_number(cell) and re.search("[.,]", cell)]
-        if not marked or (table.separator == "," and "," in cells[marked[0]]):
+        cells = list(map(_bare, texts))
+        code = next(
+            (code for code, cell in enumerate(cells) if is_number(cell) and re.search("[.,]", cell)), None
+        )
+        if code is None or (table.separator == "," and "," in cells[code]):
             return "."
         # Numbers such as 987 among those such as 1.234 suggest that the mark groups thousands.
         digits = 1 if table.separator == ";" else 3
         grouped = any(cell.isdecimal() and digits <= len(cell) <= 3 for cell in cells)
-        if not grouped and "." in cells[marked[0]]:
+        if not grouped and "." in cells[code]:
             return "."
         if not grouped and table.separator == ";":
             return ","
-        raise InputError(f"{table.place(marked[0], column)}: {two_readings(cells[marked[0]])}")
+        raise InputError(f"{self._place(column, code)}: {two_readings(cells[code])}")
 
-    def _spelled_numbers(self, block: str, decimal: str, column: int, start: int) -> Floats:
-        coder = Coder()
-        codes = coder.encode(block.split("\0"))
-        texts = [text.strip() for text in coder]
-        values = to_numbers([_bare(text) for text in texts], decimal)
-        for code in np.flatnonzero(~np.isfinite(values)):
-            text = texts[code]
-            if not is_missing(text) and text not in self._missing:
-                raise InputError(
-                    f"{self._place_of(codes, column, start)(code)}: {text[:60]!r} is not a finite number. "
-                    f"If it marks a missing value, give --missing {text[:60]!r}."
-                )
-            values[code] = np.nan
-        return values[codes]
+    def _spelled_number(self, column: int, code: int, decimal: str) -> float:
+        text = self._coded[column][1][code]
+        value = to_number(_bare(text), decimal) if self._is_known(text) else np.nan
+        if self._is_known(text) and not np.isfinite(value):
+            raise InputError(
+                f"{self._place(column, code)}: {text[:60]!r} is not a finite number. "
+                f"If it marks a missing value, give --missing {text[:60]!r}."
+            )
+        return value
 
 
 def read_columns(

@@ -11,12 +11,14 @@ from calibayes.checks import listed
 from calibayes.data.arrays import tally_histogram
 from calibayes.data.roles import (
     COUNT,
+    NAME,
     RECEPTOR,
     SAMPLE,
     SYMBOL,
     WEAK_COUNT,
     has_role,
     key,
+    named_like,
     names_shares,
     with_role,
 )
@@ -25,7 +27,7 @@ from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts, looks_like_counts
 from calibayes.io.long import Roles, list_roles
 from calibayes.io.numbers import to_numbers
-from calibayes.io.options import Reading, ask, option
+from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
 from calibayes.io.wide import is_label_column
 
@@ -56,7 +58,8 @@ def read_histogram(table: Table, reading: Reading) -> Tally:
     columns = [at for at, name in enumerate(table.names) if name]
     if len(columns) != 2:
         raise InputError(
-            f"A histogram has two columns, a count and how many symbols have it; {table.where} has {len(columns)}."
+            f"A histogram has two columns, a count and how many symbols have it; "
+            f"{table.where} has {len(columns)}."
         )
     if has_role(table.names[columns[0]], _HOW_MANY):
         columns.reverse()
@@ -173,14 +176,14 @@ def _single_cell_roles(table: Table, reading: Reading, cell: int, named: list[in
     """A row for each chain of each cell, as Cell Ranger and the AIRR format have it."""
     if reading.count is None:
         raise ask(
-            f"{table.where} has a row for each chain of each cell, and could be counted by cells or by reads.",
+            f"{table.where} has a row for each chain of a cell, and could be counted by cells or by reads.",
             {"--count cells": "the cells of each clonotype, as is usual for single cells"}
             | {option("count", table.names[at]): "each chain's reads or UMIs" for at in named}
             | {"--count rows": "the chains of each clonotype"},
         )
     if reading.count not in ("cells", "rows"):
         roles = list_roles(table, reading, table.find(reading.count), receptors=True)
-        return roles if reading.column else roles._replace(symbol=())
+        return roles if reading.column else replace(roles, symbol=())
     clones = with_role(table.names, _CLONE)
     if reading.column is None and not clones:
         raise InputError(
@@ -188,8 +191,8 @@ def _single_cell_roles(table: Table, reading: Reading, cell: int, named: list[in
         )
     roles = list_roles(table, reading, None, receptors=True)
     symbol = roles.symbol if reading.column else (clones[0],)
-    return roles._replace(
-        symbol=symbol, cell=cell if reading.count == "cells" else None, blanks=("None", "NA")
+    return replace(
+        roles, symbol=symbol, cell=cell if reading.count == "cells" else None, blanks=("None", "NA")
     )
 
 
@@ -198,7 +201,7 @@ def _receptors_without_counts(table: Table, reading: Reading) -> Roles:
     if roles.symbol:
         return roles
     raise ask(
-        f"{table.where} has no column of counts, so each row is one read, but what makes a clonotype is open.",
+        f"{table.where} has no column of counts, so each row is a read, but of which clonotype?",
         {
             option("column", table.names[at]): ""
             for at in with_role(table.names, RECEPTOR)
@@ -210,9 +213,9 @@ def _receptors_without_counts(table: Table, reading: Reading) -> Roles:
 
 def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles | None:
     """No column is named like a count, so the columns of numbers decide."""
-    if reading.kind == "counts" and not reading.samples and len(numeric) == len(table.names) == 2:
-        if len(table.head) > 1:
-            return list_roles(table, reading, 1)
+    is_pairs = len(numeric) == len(table.names) == 2 and len(table.head) > 1
+    if is_pairs and reading.kind == "counts" and not reading.samples:
+        return list_roles(table, reading, 1)
     if len(numeric) > 1 and reading.by is not None:
         raise ask(f"{table.where} has several columns of numbers.", {"--count NAME": listed(table.names)})
     if len(numeric) > 1 or (reading.samples == "rows" and len(table.names) == 2):
@@ -235,10 +238,13 @@ def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles 
             f"{table.where} has one column of numbers, which could be counts or observations.",
             {"--as counts": "each is how often one symbol was seen", observations: "each is one observation"},
         )
+    is_named = with_role(table.names, SAMPLE, SYMBOL, NAME) or named_like([name]) or not all(table.names)
+    if table.has_header and reading.header is None and not is_named and re.search(r"\b\d+\b", name):
+        raise ask_about_header(table.where, table.names)
     guess = (
         table.has_header and not has_role(name, WEAK_COUNT) and reading.kind is None and len(table.names) < 3
     )
-    return roles._replace(count_is_guess=guess or _is_measurement(name))
+    return replace(roles, count_is_guess=guess or _is_measurement(name))
 
 
 def _is_measurement(name: str) -> bool:

@@ -19,14 +19,14 @@ def refuse_incidence(tally: Tally, where: str) -> None:
     if tally.stretches is None and is_presence_table(tally):
         raise ask(f"{where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
     labels = tally.labels
-    if tally.stretches is None and labels and has_role(labels[0], UNITS) and _starts_with_largest(tally):
-        if len(labels) > 1 and not all(
-            len(str(label)) == 1 for label in labels
-        ):  # T among A, C and G is a symbol
-            raise ask(
-                f"{where} starts with {labels[0]!r}, the number of sampling units of incidence data, not a count.",
-                {"--as incidence": PRESENCE["--as incidence"], "--as counts": f"{labels[0]!r} is a species"},
-            )
+    if tally.stretches or not labels or len(labels) < 2 or not has_role(labels[0], UNITS):
+        return
+    is_alphabet = all(len(str(label)) == 1 for label in labels)  # T among A, C and G is a symbol
+    if _starts_with_largest(tally) and not is_alphabet:
+        raise ask(
+            f"{where} starts with {labels[0]!r}, the number of sampling units of incidence data.",
+            {"--as incidence": PRESENCE["--as incidence"], "--as counts": f"{labels[0]!r} is a species"},
+        )
 
 
 def as_incidence(tally: Tally, where: str, *, is_long: bool) -> Tally:

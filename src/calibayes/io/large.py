@@ -11,10 +11,10 @@ import numpy as np
 
 from calibayes.data.codes import Coder
 from calibayes.data.tally import Tally
-from calibayes.data.tokens import STRETCH, missing_note, tally_coded, tally_engine_rows
+from calibayes.data.tokens import STRETCH, missing_note, tally_coded, tally_engine_rows, without_blanks
 from calibayes.io.duck import database, fetch, file_literal, literal
 from calibayes.io.layout import SINGLE, SPACES
-from calibayes.io.long import Roles, describe, without_blanks
+from calibayes.io.long import Roles, describe
 from calibayes.io.options import Reading
 from calibayes.io.parquet import ParquetTable
 from calibayes.io.source import CHUNK, Source, chunks_of
@@ -83,9 +83,9 @@ def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
     first = scans[0]
     sample = "sample, " if all(scan.grouped for scan in scans) else ""
     codes = ", ".join(map(literal, reading.missing))
+    coded = f"coalesce(token IN ({codes}), false)" if codes else "false"
     query = f"""
-        SELECT {sample}token IS NULL AS blank, {f"coalesce(token IN ({codes}), false)" if codes else "false"} AS coded,
-            times, count(*) AS symbols
+        SELECT {sample}token IS NULL AS blank, {coded} AS coded, times, count(*) AS symbols
         FROM (
             SELECT {sample}token, count(*) AS times
             FROM ({" UNION ALL ".join(f"SELECT {sample}token FROM ({scan.select})" for scan in scans)})

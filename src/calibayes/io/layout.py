@@ -17,7 +17,8 @@ SPACES = " "  # as a separator: any run of spaces and tabs
 SINGLE = "\0"  # as a separator: none, as there is one column
 SEPARATORS = ("\t", ";", ",", "|", SPACES)  # in order of preference
 _MOST_COLUMNS = 100  # looked at to tell a header from data
-_UNIT = re.compile(r"[(\[].*[)\]]|")
+_UNIT = re.compile(r"[(\[]\D.*[)\]]|")  # in a row under the header
+_BAD_NUMBER = re.compile(r"[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -58,7 +59,7 @@ def find_separator(lines: Sequence[str]) -> str:
     lines = [line.strip("\n") for line in lines if line.strip() and not line.startswith(("#", '"#'))]
     if _is_one_column(lines):
         return SINGLE
-    best, best_score = SINGLE, (0, 0.0)
+    best, best_score = SINGLE, (0, False)
     for separator in SEPARATORS:
         if not any(separator in line for line in lines):
             continue
@@ -77,17 +78,10 @@ def find_separator(lines: Sequence[str]) -> str:
             continue
         if separator == SPACES and not has_numbers and not lines[-1].startswith('"'):
             continue
-        last = regular[-1]
-        score = len(regular), sum(map(is_number, last)) / len(last) if separator != SPACES else 0.0
-        if separator == "," and best != SINGLE and any(map(is_number, split_last(lines, best))):
-            score = score[0], 0.0  # a;1,5;2,5 has decimal commas, however well it splits at them
-        if score > best_score:
-            best, best_score = separator, score
+        # On a tie the earlier separator stays, if it shows numbers: a;1,5;2,5 has decimal commas.
+        if (len(regular), has_numbers) > best_score:
+            best, best_score = separator, (len(regular), has_numbers and separator != SPACES)
     return best
-
-
-def split_last(lines: Sequence[str], separator: str) -> list[str]:
-    return [cell.strip() for cell in lines[-1].split(separator)]
 
 
 def find_layout(rows: Sequence[Row], where: str, header: bool | None = None) -> Layout:
@@ -118,12 +112,8 @@ def find_layout(rows: Sequence[Row], where: str, header: bool | None = None) -> 
     names = top.cells[:width]
     if len(names) == width - 1:  # R leaves the row names unnamed; other tools end rows with a separator
         names = ["", *names] if any(cells[-1] for cells in body) else [*names, ""]
-    if (
-        numeric
-        and below
-        and _is_text_row(below[0], numeric)
-        and all(map(_UNIT.fullmatch, below[0].cells[1:]))
-    ):
+    units = [cell for j, cell in enumerate(below[0].cells) if j in numeric] if below else []
+    if any(units) and all(map(_UNIT.fullmatch, units)):
         top = below[0]
         skipped.append(top.line)
     start = next((row.line for row in rows if row.line > top.line and not _is_remark(row)), rows[-1].line + 1)
@@ -133,16 +123,13 @@ def find_layout(rows: Sequence[Row], where: str, header: bool | None = None) -> 
 def ragged(where: str, line: int, found: int, expected: int) -> InputError:
     """The error for a row of the wrong length."""
     return InputError(
-        f"{where}, line {line}: this row has {plural(found, 'cell')}, but the table has {expected:,} columns. "
+        f"{where}, line {line}: this row has {plural(found, 'cell')}, where the table has {expected:,}. "
         "Give every row the same number of cells, and quote a cell that holds the separator."
     )
 
 
 def _usual_width(rows: Sequence[list[str]]) -> int:
-    widths = Counter(map(len, rows))
-    most = max(widths.values())
-    usual = [width for width, times in widths.items() if times == most]
-    return usual[0]
+    return Counter(map(len, rows)).most_common(1)[0][0]
 
 
 def _is_one_column(lines: Sequence[str]) -> bool:
@@ -200,7 +187,7 @@ def _is_title(rows: Sequence[Row], index: int, width: int, numeric: Sequence[int
     header_next = len(later[0].cells) >= width - 1 and _is_text_row(later[0], numeric)
     apart = later[0].line > row.line + 1
     if width == 1:
-        return header_next and (apart or " " in row.cells[0] or any(r.line > row.line + 9 for r in later[:1]))
+        return header_next and (apart or " " in row.cells[0]) and not _BAD_NUMBER.fullmatch(later[0].cells[0])
     if len(row.cells) < width - 1 or any(row.cells[width:]):
         return True
     fullest = max(other.filled for other in later)
@@ -227,7 +214,8 @@ def _is_header(top: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
     if not numeric:
         return True
     cells = top.cells[:_MOST_COLUMNS]
-    if any(not is_number(cells[j]) and not is_missing(cells[j]) for j in numeric if j < len(cells)):
+    above_numbers = [cells[j] for j in numeric if j < len(cells)]
+    if not all(is_number(cell) or is_missing(cell) or _BAD_NUMBER.fullmatch(cell) for cell in above_numbers):
         return True
     if len(cells) > 2 and cells == [str(j) for j in range(len(cells))] and below:  # pandas' own names
         return below[0].cells[0] != str(len(cells)) and below[0].cells[:2] != ["1", "2"]

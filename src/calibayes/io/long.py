@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from calibayes.checks import listed, plural
 from calibayes.data.codes import codes as number_symbols
-from calibayes.data.roles import COVARIATE, NAME, SAMPLE, SYMBOL, TAXONOMY, has_role, key, with_role
+from calibayes.data.roles import COVARIATE, NAME, SAMPLE, SYMBOL, TAXONOMY, TOTAL, has_role, key, with_role
 from calibayes.data.tally import Tally
-from calibayes.data.tokens import Coded, tally_coded
+from calibayes.data.tokens import Coded, tally_coded, without_blanks
 from calibayes.data.totals import without_totals
 from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts
@@ -19,7 +21,8 @@ from calibayes.io.options import Reading, ask, option
 from calibayes.io.table import Table
 
 
-class Roles(NamedTuple):
+@dataclass(frozen=True)
+class Roles:
     """Which column is what. Without `symbol` each row is a symbol; without `count`, an observation."""
 
     symbol: tuple[int, ...] = ()  # several where genus and species stand apart
@@ -63,7 +66,7 @@ def list_roles(table: Table, reading: Reading, count: int | None, *, receptors: 
         if sample is None and not receptors and not reading.pool and count is not None and table.names[at]
         if at not in named(TAXONOMY, SYMBOL, NAME) and (not table.is_numeric(at) or at in named(COVARIATE))
     ]
-    symbols = () if symbol is None else (symbol,)
+    symbols: tuple[int, ...] = () if symbol is None else (symbol,)
     if reading.column is None and symbol is not None and key(table.names[symbol]) == "species":
         symbols = (*(at for at in free if key(table.names[at]) == "genus"), symbol)
     return Roles(symbols, count, sample, cluster, spare=tuple(spare))
@@ -99,10 +102,15 @@ def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
     if sample is None:
         sample = _sample_among_spare(table, roles, symbol, coded)
     elif not roles.symbol and reading.by is None and len(coded[sample][1]) == size:  # as in site,count
-        symbol, roles, sample = coded[sample], roles._replace(symbol=(sample,)), None
-    groups = labelled(sample)
-    if weights is not None and groups and sample is not None and reading.by is None and not roles.cell:
+        symbol, roles, sample = coded[sample], replace(roles, symbol=(sample,)), None
+    groups, notes = labelled(sample), [describe(table, replace(roles, sample=sample))]
+    if weights is not None and groups and sample is not None:
         _refuse_unnamed_samples(table, groups, symbol, sample)
+        last = groups[1][groups[0][-1]] if groups[1] else ""
+        if symbol[0][-1] < 0 and has_role(last, TOTAL) and 2 * weights[-1] == weights.sum():
+            groups, weights[-1] = labelled(sample, [last]), 0
+            notes.append(f"Left out {last!r}, which is the sum of the others.")
+    notes += _near_twins(groups[1]) if groups else []
 
     repeats = 0
     if weights is not None or roles.cell is not None:
@@ -119,7 +127,6 @@ def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
             {option("count", name): "add up that column", "--count rows": "each row is one observation"},
         )
     tally = tally_coded(symbol, groups, labelled(roles.cluster), reading.block, weights)
-    notes = [describe(table, roles._replace(sample=sample))]
     if repeats and roles.cluster is None:
         notes.append(f"Added {plural(repeats, 'row')} to an earlier one with the same symbol.")
     tally = tally._replace(notes=(*notes, *tally.notes), labels=tally.labels if roles.symbol else None)
@@ -145,13 +152,14 @@ def describe(table: Table, roles: Roles) -> str:
     return "; ".join(parts) + "."
 
 
-def without_blanks(column: Coded, blanks: set[str]) -> Coded:
-    """A coded column with -1 for each of the texts that mean a missing value."""
-    codes, texts = column
-    kept = np.array([text not in blanks for text in texts], bool)
-    if kept.all():
-        return column
-    return np.where(kept, np.cumsum(kept) - 1, -1)[codes], [text for text in texts if text not in blanks]
+def _near_twins(samples: list[str]) -> list[str]:
+    """A note if two samples' names differ only as a slip in typing would make them."""
+    seen: dict[str, str] = {}
+    for name in samples:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if twin != name:
+            return [f"{twin!r} and {name!r} are spelled differently, so they are two samples."]
+    return []
 
 
 def _paired(first: Coded, second: Coded) -> Coded:

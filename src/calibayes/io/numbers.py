@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -14,13 +15,15 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>", "#n/a", "nd", "n.d.", "missing", "\\n"}
     | {".", "..", "...", "-", "--", "---", "–", "—", "?", "*", "**", "***", "****", "*****", "nat"}
 )
+_BATCH = 1000
 _SPACES = " \u00a0\u202f\u2009'’"
 
 
 def _number(decimal: str, thousands: str) -> re.Pattern[str]:
     point, group = re.escape(decimal), f"[{re.escape(thousands)}{_SPACES}]"
     grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"  # the second as in India
-    return re.compile(rf"[-+−]?(?:(?:{grouped}|\d+)(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+)?", re.ASCII)
+    plain = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+)?"
+    return re.compile(rf"[-+−]?(?:{plain}|(?:{grouped})(?:{point}\d*)?)")
 
 
 _NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
@@ -73,20 +76,14 @@ def to_number(cell: str, decimal: str) -> float:
 
 def to_numbers(cells: Sequence[str], decimal: str) -> Floats:
     """Each cell's value, or NaN where it is not a number."""
+    if decimal == "." and len(cells) > _BATCH:
+        return np.concatenate([_at_once(cells[at : at + _BATCH]) for at in range(0, len(cells), _BATCH)])
     return np.array([to_number(cell, decimal) for cell in cells], float)
 
 
-def plain_numbers(text: str, decimal: str, missing: Collection[str]) -> Floats | None:
-    """NUL-separated cells as numbers, quickly; None unless all are finite plain numbers or missing."""
-    if "_" in text or (decimal == "," and "." in text):  # float() reads 1_2 as 12
-        return None
-    cells = (text.replace(",", ".") if decimal == "," else text).split("\0")
-    try:
-        values = np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        spelled = {spelling: "nan" for code in (*MISSING, *missing) for spelling in (code, code.upper())}
-        try:
-            values = np.fromiter(map(float, map(spelled.get, cells, cells)), float, len(cells))
-        except ValueError:
-            return None
-    return None if np.isinf(values).any() else values
+def _at_once(cells: Sequence[str]) -> Floats:
+    """Plain numbers need no pattern, but float() alone would read 1_2 as 12."""
+    with contextlib.suppress(ValueError):
+        if "_" not in "".join(cells):
+            return np.fromiter(map(float, cells), float, len(cells))
+    return to_numbers(cells, ".")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from calibayes.checks import listed
 from calibayes.errors import InputError
 
 TOKEN_KINDS = ("lines", "words", "chars", "bytes")
@@ -43,3 +44,9 @@ def ask(why: str, choices: Mapping[str, str]) -> InputError:
     width = max(map(len, choices))
     ways = (f"\n  {typed:<{width}}  {meaning}".rstrip() for typed, meaning in choices.items())
     return InputError(f"{why} Give one of:{''.join(ways)}")
+
+
+def ask_about_header(where: str, first_row: Sequence[str]) -> InputError:
+    """The error for a first row that could be names or data."""
+    why = f"{where}: the first row ({listed(first_row, 4)}) could be names or counts."
+    return ask(why, {"--header": "it names the columns", "--no-header": "it is data"})

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibayes.checks import Floats
 from calibayes.io.duck import database, fetch, file_literal
 from calibayes.io.source import Source
-from calibayes.io.table import HEAD_ROWS, Block, Table
+from calibayes.io.table import HEAD_ROWS, Block, Table, stripped
 
 _FLOATS = ("FLOAT", "DOUBLE")
 _BLOCK_CELLS = 1 << 18
@@ -32,8 +33,7 @@ class ParquetTable(Table):
             self.start, self.first, self.width, self.has_header = 1, 0, len(schema), True
             rows = connection.execute(f"{self._select(range(self.width))} LIMIT {HEAD_ROWS}").fetchall()
         self.head = [[cell.strip() for cell in row] for row in rows]
-        self.notes, self._lines = [], []
-        self._wanted: Sequence[int] = range(self.width)
+        self.notes, self._lines, self.last_row = [], [], []
 
     def text_of(self, column: int) -> str:
         """SQL for a column as text."""
@@ -42,32 +42,51 @@ class ParquetTable(Table):
             value = f"CASE WHEN NOT isnan({value}) THEN {value} + 0 END"  # adding 0 turns -0.0 into 0.0
         return f"coalesce(({value})::VARCHAR, '')"
 
-    def is_typed_as_number(self, column: int) -> bool:
-        return self._types[column].startswith((*_FLOATS, "DECIMAL")) or self.is_whole(column)
-
     def is_whole(self, column: int) -> bool:
         return self._types[column].endswith(("INT", "INTEGER"))
 
-    def numbers(self, column: int) -> Floats:
-        """A column of numbers, without the detour through text."""
+    def numbers(self, columns: Sequence[int], decimal: str | None) -> dict[int, Floats]:
+        typed = [at for at in columns if self._types[at].startswith((*_FLOATS, "DECIMAL"))]
+        if not typed or not self.head:
+            return {}
+        query = f"SELECT {', '.join(f'#{at + 1}::DOUBLE AS c{at}' for at in typed)} FROM {self.scan}"
         with database(self.source) as connection:
-            values = fetch(connection, f"SELECT #{column + 1}::DOUBLE AS x FROM {self.scan}", self.where)["x"]
-        self._lines = [range(1, len(values) + 1)]
-        return np.ma.filled(values, np.nan)
+            found = fetch(connection, query, f"Reading {self.where}")
+        values = {at: np.ma.filled(found[f"c{at}"], np.nan) for at in typed}
+        return {at: column for at, column in values.items() if not np.isinf(column).any()}
 
-    def columns(self, columns: Sequence[int]) -> Iterator[list[list[str]]]:
-        self._wanted = columns
-        for cells in self._recorded(len(columns)):
-            yield [cells[position :: len(columns)] for position in range(len(columns))]
-        self._wanted = range(self.width)
+    def coded(self, columns: Sequence[int]) -> list[tuple[NDArray[np.int32], list[str]]]:
+        if not self.head:
+            return super().coded(columns)  # which says that there are no rows
+        found = []
+        with database(self.source) as connection:
+            for column in columns:
+                value = f"#{column + 1}" if self.is_whole(column) else self.text_of(column)
+                cells = fetch(connection, f"SELECT {value} AS x FROM {self.scan}", f"Reading {self.where}")[
+                    "x"
+                ]
+                found.append(stripped(*_as_text(cells)))
+        self._lines = [range(1, len(cells) + 1)]
+        return found
 
     def blocks(self) -> Iterator[Block]:
         with database(self.source) as connection:
-            cursor: Any = connection.execute(self._select(self._wanted))
+            cursor: Any = connection.execute(self._select(range(self.width)))
             line = 1
-            while rows := cursor.fetchmany(max(_BLOCK_CELLS // len(self._wanted), 1)):
+            while rows := cursor.fetchmany(max(_BLOCK_CELLS // self.width, 1)):
                 yield range(line, line + len(rows)), [cell for row in rows for cell in row]
                 line += len(rows)
 
     def _select(self, columns: Sequence[int]) -> str:
         return f"SELECT {', '.join(map(self.text_of, columns))} FROM {self.scan}"
+
+
+def _as_text(cells: NDArray[Any]) -> tuple[NDArray[np.int32], list[str]]:
+    """Whole numbers or text, perhaps masked, as codes in order of first appearance and their texts."""
+    import pandas
+
+    known = ~np.ma.getmaskarray(cells)
+    codes = np.zeros(len(cells), np.int32)
+    codes[known], found = pandas.factorize(np.ma.getdata(cells)[known])
+    codes[~known] = len(found)
+    return codes, [*map(str, found.tolist()), *([] if known.all() else [""])]

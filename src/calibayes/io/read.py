@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -287,7 +287,9 @@ def _with_distinct_names(parts: list[Tally], files: list[str]) -> list[Tally]:
     if len(set(names)) == len(names):
         return parts
     paths = [Path(file).parts for file in files]
-    common = len(os.path.commonprefix([path[:-1] for path in paths]))
+    common = sum(
+        1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*(p[:-1] for p in paths), strict=False))
+    )
     renamed = []
     for part, path in zip(parts, paths, strict=True):
         file = "/".join(path[common:])

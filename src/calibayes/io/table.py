@@ -12,12 +12,13 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibayes.checks import listed, plural
+from calibayes.checks import Floats, listed, plural
 from calibayes.data.codes import Coder
-from calibayes.data.roles import key
+from calibayes.data.roles import TOTAL, key, with_role
 from calibayes.errors import InputError
+from calibayes.io import regular
 from calibayes.io.layout import SINGLE, SPACES, Row, find_layout, find_separator, ragged, split_rows
-from calibayes.io.numbers import evident_decimal, is_number, mostly_numbers
+from calibayes.io.numbers import MISSING, evident_decimal, is_number, mostly_numbers
 from calibayes.io.source import CHUNK, Source, not_text
 from calibayes.progress import progress
 
@@ -55,6 +56,7 @@ class Table:
         if layout.skipped:
             self._note_skipped(layout.skipped, "above the data")
         self._lines: list[Sequence[int]] = []
+        self.last_row: list[str] = []  # once the rows have been read
 
     def blocks(self) -> Iterator[Block]:
         """All rows of data, some thousands at a time, with `width` cells each."""
@@ -102,6 +104,10 @@ class Table:
         for cells in self._recorded(len(columns)):
             yield [cells[self.first + column :: self.width] for column in columns]
 
+    def numbers(self, columns: Sequence[int], decimal: str | None) -> dict[int, Floats]:
+        """Those of some columns that can be had as floats without the detour through text."""
+        return {}
+
     def coded(self, columns: Sequence[int]) -> list[tuple[NDArray[np.int32], list[str]]]:
         """Each of some columns as codes, and the stripped texts that they stand for."""
         coders = [Coder() for _ in columns]
@@ -109,13 +115,13 @@ class Table:
             [coder.encode(cells, np.int32) for coder, cells in zip(coders, block, strict=True)]
             for block in self.columns(columns)
         ]
-        return [_stripped(np.concatenate(part), c) for c, *part in zip(coders, *parts, strict=True)]
+        return [stripped(np.concatenate(part), c) for c, *part in zip(coders, *parts, strict=True)]
 
     def grid(self) -> tuple[NDArray[np.int32], list[str]]:
         """All cells as a matrix of codes, and the stripped texts that they stand for."""
         coder = Coder()
         parts = [coder.encode(cells, np.int32) for cells in self._recorded(self.width)]
-        codes, texts = _stripped(np.concatenate(parts), coder)
+        codes, texts = stripped(np.concatenate(parts), coder)
         return codes.reshape(-1, self.width)[:, self.first : self.first + len(self.names)], texts
 
     def _recorded(self, kept: int) -> Iterator[list[str]]:
@@ -129,6 +135,7 @@ class Table:
                 )
             if lines:
                 self._lines.append(lines)
+                self.last_row = cells[-self.width :]
                 yield cells
         if not rows:
             raise InputError(f"{self.where} has a header but no rows of data.")
@@ -236,6 +243,42 @@ class TextTable(Table):
         if footer:
             self._note_skipped([row.line for row in footer], "below the data")
 
+    def numbers(self, columns: Sequence[int], decimal: str | None) -> dict[int, Floats]:
+        # Whole numbers may be names, such as 007, so only columns that show fractions are taken.
+        marks = {column: evident_decimal(self.first_cells(column)) for column in columns}
+        mark = decimal or self.decimal or "."
+        types = {self.first + column: float for column in columns if marks[column] == mark}
+        frame = self._parsed_by_pandas(types, mark) if types else None
+        if frame is None or np.isinf(frame).any(axis=None):
+            return {}
+        return {column - self.first: frame[column].to_numpy() for column in types}
+
+    def coded(self, columns: Sequence[int]) -> list[tuple[NDArray[np.int32], list[str]]]:
+        frame = self._parsed_by_pandas({self.first + column: object for column in columns})
+        if frame is None:
+            return super().coded(columns)
+        factors = (frame[self.first + column].factorize() for column in columns)
+        return [stripped(codes.astype(np.int32), texts.tolist()) for codes, texts in factors]
+
+    @cached_property
+    def _plain_rows(self) -> int:
+        if self.source.size <= regular.LARGE:
+            return 0
+        rows, last = regular.plain_rows(self.source.utf8, self.start - 1, self.separator, self.width)
+        cells = last.split(self.separator)
+        return 0 if with_role(cells, TOTAL) or (_is_sentence(cells[0].strip()) and not cells[-1]) else rows
+
+    def _parsed_by_pandas(self, types: dict[int, Any], decimal: str = ".") -> Any:
+        if not self._plain_rows:
+            return None
+        separator = "\x01" if self.separator == SINGLE else self.separator
+        try:
+            frame = regular.parse(self.source.utf8, self.start - 1, separator, types, decimal, MISSING)
+        except ValueError:
+            return None  # reading it line by line will name the place
+        self._lines = [range(self.start, self.start + len(frame))]
+        return frame if len(frame) == self._plain_rows else None
+
     def _plain_cells(self, text: str, rows: int) -> list[str] | None:
         """The cells of lines that have no quotes, comments or gaps and are all of full width, quickly."""
         separator = self.separator
@@ -309,13 +352,14 @@ def _is_sentence(cell: str) -> bool:
 
 def _unclosed_quote(place: str) -> InputError:
     return InputError(
-        f'{place}: a quote (") is never closed, or a cell is longer than {csv.field_size_limit():,} characters. '
+        f'{place}: a quote (") is never closed, or a cell has over {csv.field_size_limit():,} characters. '
         "If this is text and not a table, give --as lines, --as words or --as chars."
     )
 
 
-def _stripped(codes: NDArray[np.int32], coder: Coder) -> tuple[NDArray[np.int32], list[str]]:
-    raw = list(coder)
+def stripped(codes: NDArray[np.int32], cells: Iterable[str]) -> tuple[NDArray[np.int32], list[str]]:
+    """Coded cells without their outer spaces, which may make some of them the same."""
+    raw = list(cells)
     texts = list(map(str.strip, raw))
     if texts == raw:
         return codes, texts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,16 @@ from numpy.typing import NDArray
 
 from calibayes.data.codes import Coder
 from calibayes.data.tally import Tally
-from calibayes.data.tokens import STRETCH, missing_note, one_sample, tally_batches, tally_coded, tally_tokens
+from calibayes.data.tokens import (
+    STRETCH,
+    missing_note,
+    one_sample,
+    tally_coded,
+    tally_stream,
+    tally_tokens,
+    without_blanks,
+)
 from calibayes.errors import InputError
-from calibayes.io.long import without_blanks
 from calibayes.io.options import Reading
 from calibayes.io.source import CHUNK, Source, chunks_of, not_text
 from calibayes.progress import progress
@@ -66,7 +74,9 @@ def read_text(source: Source, reading: Reading) -> Tally:
         tally = tally_coded(without_blanks((codes, list(coder)), set(reading.missing)), block=reading.block)
     else:
         empty: list[int] = []
-        tally = tally_batches(_known(batch, reading) for batch in batches(source, reading, empty))
+        tally = tally_stream(
+            chain.from_iterable(_known(one, reading) for one in batches(source, reading, empty))
+        )
         tally = tally.noting(*missing_note(sum(empty), "empty line"))
     return tally._replace(notes=(token_note(reading), *tally.notes))
 
@@ -111,6 +121,7 @@ def _read_characters(source: Source, reading: Reading) -> Tally:
     pieces = (np.frombuffer(piece, kind) for piece in _encoded(source, reading))
     if reading.block > 1:
         return tally_tokens(_joined(source, pieces, kind).view(shown), block=reading.block)
+    stretch: NDArray[Any]
     counts, stretch = np.zeros(256 if reading.kind == "bytes" else 0x110000, np.int64), np.zeros(0, kind)
     for piece in pieces:
         times = np.bincount(piece)

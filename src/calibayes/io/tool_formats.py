@@ -44,8 +44,9 @@ def mothur_table(source: Source, lines: Sequence[str], label: str | None) -> Tab
             elif cells and not cells[0].startswith("#") and (names or labels or not header):
                 if len(cells) < 3 or cells[2] != str(len(cells) - 3):
                     raise InputError(
-                        f"{source.name}, line {line}: a row of a mothur file has a label, a group, the number "
-                        f"of OTUs and that many counts, but this one starts {listed(cells[:3])} and has {len(cells)} cells."
+                        f"{source.name}, line {line}: a row of a mothur file has a label, a group, the "
+                        f"number of OTUs and that many counts. This one starts {listed(cells[:3])} "
+                        f"and has {len(cells)} cells."
                     )
                 labels[cells[0]] = None
                 if cells[0] == (next(iter(labels)) if label is None else label):

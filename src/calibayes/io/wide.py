@@ -17,7 +17,7 @@ from calibayes.data.totals import without_totals
 from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts
 from calibayes.io.numbers import is_missing, is_number
-from calibayes.io.options import Reading, ask
+from calibayes.io.options import Reading, ask, ask_about_header
 from calibayes.io.table import Table
 
 _BLANK, _MISSING, _TEXT, _NUMBER = 0, 1, 2, 4
@@ -49,7 +49,8 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     kind_of = np.array([_kind(text) for text in texts], np.uint8)
     kinds = kind_of[codes]
     ignored = {table.find(name) for name in reading.ignore}
-    counted, described = [], []
+    counted: list[int] = []
+    described: list[int] = []
     for column, found in enumerate(np.bitwise_or.reduce(kinds, axis=0).tolist()):
         if column in ignored or (found == _BLANK and not table.names[column]):
             continue
@@ -79,9 +80,7 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     counts = np.ascontiguousarray(counts if way == "rows" else counts.T)
     names = [name or str(number) for number, name in enumerate(names or [""] * len(counts), 1)]
 
-    notes = [
-        f"Each {way[:-1]} is a {'sampling unit' if reading.kind == 'incidence' and counts.max() < 2 else 'sample'}."
-    ]
+    notes = [f"Each {way[:-1]} is a {_member(reading, counts)}."]
     if others := [table.names[column] or column + 1 for column in described if column != naming]:
         notes.append(f"Left out {plural(len(others), 'column')} without counts: {listed(others)}.")
     if blanks := int(np.count_nonzero(kinds == _BLANK, axis=0)[counted].sum()):
@@ -90,6 +89,10 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     samples = sample_names(names, table.where)
     tally = Tally(histograms_of(counts), samples, is_table, tuple(notes), counts, labels, ordered=True)
     return _with_repeats_added(without_totals(tally))
+
+
+def _member(reading: Reading, counts: NDArray[Any]) -> str:
+    return "sampling unit" if reading.kind == "incidence" and counts.max() < 2 else "sample"
 
 
 def _kind(text: str) -> int:
@@ -150,7 +153,7 @@ def _which_way(
 ) -> InputError:
     if reading.kind not in ("incidence", "counts") and counts.max() == 1 and counts.min() == 0:
         return ask(f"{table.where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
-    what = "sampling unit" if reading.kind == "incidence" and counts.max() < 2 else "sample"
+    what = _member(reading, counts)
     choices = {
         f"--samples {way}s": f"each {way} is a {what}: {listed(names, 3) if names else f'{size:,} of them'}"
         for way, names, size in (("row", rows, len(counts)), ("column", columns, counts.shape[1]))
@@ -172,10 +175,7 @@ def _refuse_numbers_as_header(table: Table, row_names: list[str]) -> None:
         cell.isdecimal() and int(cell[:20]) for cell in first
     )
     if distinct and len(row_names) > 1 and _shape(row_names[0]) not in map(_shape, row_names[1:200]):
-        raise ask(
-            f"{table.where}: the first row ({listed(table.head[0], 4)}) could be names or counts.",
-            {"--header": "it names the columns", "--no-header": "it is data"},
-        )
+        raise ask_about_header(table.where, table.head[0])
 
 
 def _with_repeats_added(tally: Tally) -> Tally:
