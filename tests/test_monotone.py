@@ -160,7 +160,7 @@ def test_missing_rows_are_counted_and_the_input_is_unchanged(hump):
     [
         (range(12), range(11), {}, "same length"),
         ([], [], {}, "Too few"),
-        (range(6), [1, 3, 2, 4, 3, 5], {}, "At least 10"),
+        (range(4), [1, 3, 2, 4], {}, "At least 5"),
         ([1] * 12, range(12), {}, "single value"),
         (["low", "high"] * 6, range(12), {}, "x_order"),
         ([*range(11), "oops"], range(12), {}, "oops"),
@@ -181,7 +181,9 @@ def test_bad_input(x, y, options, message):
         cb.monotone_test(x, y, **options)
 
 
-def test_a_failed_statistic_is_an_error_and_never_a_verdict(hump, monkeypatch):
+def test_a_failed_statistic_is_an_error_and_never_a_verdict(monkeypatch):
+    hump = range(1, 7), [1, 3, 2, 4, 3, 5]
+    assert 0.05 < cb.monotone_test(*hump).pvalue <= 1
     monkeypatch.setattr(monotone, "measured_scores", lambda layer, change, *_: (change * np.nan, change))
     with pytest.raises(cb.ComputationError):
         cb.monotone_test(*hump)

@@ -10,20 +10,18 @@ from typing import Any
 import numpy as np
 
 from calibayes.checks import Seed, check_choice, check_level, check_number, check_rng, listed
-from calibayes.data.pairs import Pairs, as_pairs
+from calibayes.data.pairs import Pairs, as_pairs, finite_range
 from calibayes.errors import InputError
 from calibayes.numerics.monotone import MOST_GROUPS, Rise, find_rises
 from calibayes.numerics.pooling import Groups, pool
 from calibayes.numerics.salomond import DEFAULT_M0, StepPrior, step_test
-from calibayes.numerics.serial import MAX_CORRELATION
 from calibayes.results.monotone import MonotoneVerdict, Reversal, evidence
 from calibayes.results.result import plain
-from calibayes.results.scatter import Scatter
+from calibayes.results.scatter import Scatter, serial_notes
 from calibayes.results.text import number, percent
 
 DIRECTIONS = ("increasing", "decreasing")
 METHODS = ("multiscale", "salomond")
-FEWEST_POINTS = 10
 
 
 def monotone_test(
@@ -94,10 +92,8 @@ def monotone_test(
     level, generator = check_level(level), check_rng(rng)
     if method != "salomond" and (m0 is not None or prior is not None):
         raise InputError("m0 and prior belong to method='salomond'; the default test has neither.")
-    pairs = as_pairs(x, y, trials=trials, x_order=x_order, at_least=FEWEST_POINTS)
-    low, high = (float(pairs.y.min()), float(pairs.y.max())) if trials is None else (0.0, 1.0)
-    if not math.isfinite(high - low):
-        raise InputError(f"y runs from {low:g} to {high:g}, which is too wide to work with. Rescale it.")
+    pairs = as_pairs(x, y, trials=trials, x_order=x_order)
+    low, high = finite_range(pairs.y, "y") if trials is None else (0.0, 1.0)
     binary = pairs.takes_only(low, high)
     if method == "salomond":
         found = _salomond(pairs, direction, tolerance, _check_m0(m0), _check_prior(prior), level, generator)
@@ -159,12 +155,7 @@ def _multiscale(
                 f"a steady {_wrong_way(direction)} of {number(detectable, 2)} across {finding.reach:.0%} of the data "
                 "would probably have been found, and a smaller or narrower one could be missed."
             )
-    notes = []
-    if finding.correlation >= 0.1:
-        between = "neighbouring bins" if finding.groups.merged else "neighbouring points"
-        notes.append(f"Allowed for a serial correlation of {finding.correlation:.2f} between {between}.")
-    if finding.correlation >= MAX_CORRELATION:
-        notes.append("That is the most that is allowed for: slower noise cannot be told from the curve.")
+    notes = serial_notes(finding.correlation, finding.groups.merged)
     if finding.close_up:
         notes.append("The reversals are very short. Those of one stretch are listed; others are likely.")
     return {

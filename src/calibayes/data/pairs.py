@@ -17,6 +17,7 @@ _DAY = np.timedelta64(1, "D")
 _GRADE = re.compile(r"([A-G])(\1{0,2}|a{0,2})([+\-−]|\d)?")  # AAA, BB+, Baa2, C5
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?")
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?\s*")
+FEWEST_POINTS = 5
 MOST_TRIALS = 1e15
 
 
@@ -73,9 +74,7 @@ class Pairs:
         return self.trials is not None or all(((part == low) | (part == high)).all() for part in parts)
 
 
-def as_pairs(
-    x: Any, y: Any, *, at_least: int, trials: Any = None, errors: Any = None, x_order: Any = None
-) -> Pairs:
+def as_pairs(x: Any, y: Any, *, trials: Any = None, errors: Any = None, x_order: Any = None) -> Pairs:
     """Check the columns, and leave out the rows with a missing value."""
     names = [_name(x, "x"), _name(y, "y")]
     x = list(x) if isinstance(x, Iterator) else x
@@ -87,14 +86,14 @@ def as_pairs(
             columns[name] = column if column.ndim else np.full(len(numbers), column)
     if len(columns) == 4:
         raise InputError("Give trials or standard_errors, not both: the trials fix the standard errors.")
-    kept, left_out = complete_rows(columns, at_least=at_least if trials is None else 1)
+    kept, left_out = complete_rows(columns, at_least=FEWEST_POINTS if trials is None else 1)
     x, y, notes = kept[0], kept[1], notes + left_out
     if errors is not None:
         errors = kept[2]
         if errors.min() <= 0:
             raise InputError(f"standard_errors must be above 0; got {errors.min():g}.")
     if trials is not None:
-        _check_events(y, kept[2], at_least)
+        _check_events(y, kept[2])
         tried = kept[2] > 0
         x, y, trials = x[tried], y[tried] / kept[2][tried], kept[2][tried]
         if not tried.all():
@@ -105,12 +104,20 @@ def as_pairs(
     return Pairs(x, y, trials, errors, axis, names[0], names[1], notes)
 
 
+def finite_range(values: Floats, name: str) -> tuple[float, float]:
+    """The least and the greatest value, which must differ by a finite number."""
+    low, high = float(values.min()), float(values.max())
+    if high - low == np.inf:
+        raise InputError(f"{name} runs from {low:g} to {high:g}, which is too wide to work with. Rescale it.")
+    return low, high
+
+
 def _name(column: Any, default: str) -> str:
     name = getattr(column, "name", None)
     return name if isinstance(name, str) and name else default
 
 
-def _check_events(events: Floats, trials: Floats, at_least: int) -> None:
+def _check_events(events: Floats, trials: Floats) -> None:
     for name, column, hint in (("trials", trials, ""), ("y", events, " Give the events, not their rate.")):
         wrong = (column < 0) | (column != np.rint(column))
         if wrong.any():
@@ -122,8 +129,8 @@ def _check_events(events: Floats, trials: Floats, at_least: int) -> None:
         raise InputError(f"y has {events[at]:g} events in a row with {trials[at]:g} trials.")
     if trials.max() > MOST_TRIALS:
         raise InputError(f"trials must be at most {MOST_TRIALS:g}; got {trials.max():g}.")
-    if trials.sum() < at_least:
-        raise InputError(f"Too few trials: {trials.sum():g} in all. At least {at_least} are needed.")
+    if trials.sum() < FEWEST_POINTS:
+        raise InputError(f"Too few trials: {trials.sum():g} in all. At least {FEWEST_POINTS} are needed.")
 
 
 def _column(values: Any, name: str) -> np.ndarray:

@@ -11,7 +11,9 @@ class Groups:
 
     first: np.ndarray  # smallest x of each group
     last: np.ndarray  # largest x
+    middle: np.ndarray
     count: np.ndarray
+    weight: np.ndarray  # the count, or the sum of the rows' precisions
     mean: np.ndarray
     squares: np.ndarray  # sum of squares about the group's mean
     cubes: float  # sum of cubes about the groups' means, over all groups
@@ -20,8 +22,9 @@ class Groups:
         return len(self.count)
 
     @property
-    def middle(self) -> np.ndarray:
-        return self.first / 2 + self.last / 2
+    def tied(self) -> bool:
+        """Whether the groups are replicates at a few values of x, rather than a series."""
+        return len(self) < 0.7 * self.count.sum() and not self.merged
 
     @property
     def merged(self) -> bool:
@@ -41,14 +44,25 @@ def even_edges(count: np.ndarray, parts: int, keep_large: bool = True) -> np.nda
     return np.unique(np.concatenate([nearest, large, large + 1]))
 
 
-def pool(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, most: int) -> Groups:
+def pool(
+    x: np.ndarray,
+    y: np.ndarray,
+    trials: np.ndarray | None,
+    most: int,
+    *,
+    precision: np.ndarray | None = None,
+    spaced: bool = False,
+) -> Groups:
     """Pool rows by x into about `most` groups or fewer.
 
     With `trials`, y is the share of events in each row, and the result is that of the 0/1 rows written out.
+    `precision` weights the rows. `spaced` adds cuts at even steps of x, for where the rows are sparse.
     """
+    weights = precision if trials is None else trials
     if (x[1:] < x[:-1]).any():
         order = np.argsort(x)
-        x, y, trials = x[order], y[order], None if trials is None else trials[order]
+        x, y, weights = x[order], y[order], None if weights is None else weights[order]
+    trials = None if trials is None else weights
     changes = x[1:] != x[:-1]
     if np.count_nonzero(changes) < most:
         starts = np.flatnonzero(np.concatenate([[True], changes]))
@@ -57,17 +71,26 @@ def pool(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, most: int) -> 
         cuts = np.arange(most) * (total / most) // 1
         rows = cuts.astype(int) if trials is None else np.searchsorted(np.cumsum(trials), cuts, side="right")
         starts = np.unique(np.searchsorted(x, x[rows]))
+        if spaced:
+            even = np.searchsorted(x, np.linspace(x[0], x[-1], most // 2, endpoint=False))
+            holder = np.searchsorted(starts, even, side="right")
+            starts = np.union1d(starts, even[np.bincount(holder)[holder] > 1])
     sizes = np.diff(starts, append=len(x))
+
+    def total_of(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values if weights is None else values * weights, starts)
+
+    weight = sizes.astype(float) if weights is None else np.add.reduceat(weights, starts)
     if trials is None:
-        count = sizes.astype(float)
-        mean = np.add.reduceat(y, starts) / count
+        count, mean = sizes.astype(float), total_of(y) / weight
         deviation = np.repeat(mean, sizes)
         np.subtract(y, deviation, out=deviation)
         cubes = float(np.einsum("i,i,i->", deviation, deviation, deviation))
-        squares = np.add.reduceat(np.square(deviation, out=deviation), starts)
+        squares = total_of(np.square(deviation, out=deviation))
     else:
-        count = np.add.reduceat(trials, starts)
-        mean = np.add.reduceat(np.rint(y * trials), starts) / count
+        count, mean = weight, np.add.reduceat(np.rint(y * trials), starts) / weight
         squares = count * mean * (1 - mean)
         cubes = float(squares @ (1 - 2 * mean))
-    return Groups(x[starts], x[starts + sizes - 1], count, mean, squares, cubes)
+    first, last = x[starts], x[starts + sizes - 1]
+    middle = np.clip(total_of(x) / weight, first, last) if spaced else first / 2 + last / 2
+    return Groups(first, last, middle, count, weight, mean, squares, cubes)

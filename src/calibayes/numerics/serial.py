@@ -23,13 +23,17 @@ class SeriesNoise:
     residuals: np.ndarray
     correlation: float
     freedom: float  # degrees of freedom of the variance of a long average
+    fastest: int  # half waves in the fastest wave that plainly belongs to the curve
 
 
-def series_noise(values: np.ndarray, *, evidence: float | None = None) -> SeriesNoise:
+def series_noise(
+    values: np.ndarray, *, replicated: bool = False, evidence: float | None = None
+) -> SeriesNoise:
     """Separate a series of four or more values into a curve and AR(1) noise.
 
     The correlation is kept if it exceeds `evidence` standard errors. By default a long series needs
     little evidence, since allowing for a small correlation costs it little and ignoring one does not.
+    Among the means of `replicated` values, a wiggle is the curve's own unless it is plainly serial.
     """
     n = len(values)
     coefficients = dct(_without_jumps(_without_parabola(values)), norm="ortho")
@@ -49,7 +53,9 @@ def series_noise(values: np.ndarray, *, evidence: float | None = None) -> Series
 
     freedom = float(noise.sum())
     residuals = idct(coefficients * noise, norm="ortho")
-    if evidence is None:
+    if replicated:
+        evidence = 3.5
+    elif evidence is None:
         evidence = float(np.clip(1.5 - 1.6 * np.log(n / 100), -0.2, 1.8))
     # Each of the leading coefficients set aside held twice the average information about the correlation.
     error = 1 / np.sqrt(max(n - 2.5 * always, 1))
@@ -61,7 +67,9 @@ def series_noise(values: np.ndarray, *, evidence: float | None = None) -> Series
     kept = spectrum * noise
     ripple = np.fft.fft(kept * np.exp(-1j * np.pi * np.arange(n) / n)).real
     share = np.maximum((kept.sum() + ripple) / n, 0.3 * kept.mean())
-    return SeriesNoise(residuals / np.sqrt(share), correlation, freedom)
+    plain = power > (2 * np.log(n) + 16) * np.mean(power[noise] / spectrum[noise]) * spectrum
+    fastest = int(np.flatnonzero(plain).max(initial=0))
+    return SeriesNoise(residuals / np.sqrt(share), correlation, freedom, fastest)
 
 
 def ar_spectrum(correlation: float, cosine: np.ndarray) -> np.ndarray:

@@ -33,14 +33,12 @@ def measure_noise(groups: Groups) -> Noise:
     squares, freedom = groups.squares.copy(), groups.count - 1
     lone = np.zeros(0)  # the residuals of the values of x that occur once
     correlation, excess, total = 0.0, 1.0, float(freedom.sum())
-    tied = len(groups) < 0.7 * groups.count.sum() and not groups.merged
-    if len(groups) >= (MIN_LENGTH if tied and not single.any() else 4):
-        # Between well replicated values of x, a wiggle is the curve's own unless it is plainly serial.
-        series = series_noise(groups.mean, evidence=3.5 if tied else None)
+    if len(groups) >= (MIN_LENGTH if groups.tied and not single.any() else 4):
+        series = series_noise(groups.mean, replicated=groups.tied)
         correlation = series.correlation
         lone = series.residuals[single]
         squares[single], freedom[single] = lone**2, 1
-        if tied and not correlation:
+        if groups.tied and not correlation:
             total += series.freedom * single.mean()
         else:
             total = series.freedom

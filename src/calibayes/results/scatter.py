@@ -1,4 +1,4 @@
-"""The data behind a curve, reduced to what a plot can show."""
+"""The data behind a curve, reduced to what a plot can show, and the note on their noise."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from calibayes.checks import Floats
 from calibayes.data.pairs import Axis, Pairs
 from calibayes.numerics.pooling import Groups, even_edges
+from calibayes.numerics.serial import MAX_CORRELATION
 from calibayes.results import plotting
 
 if TYPE_CHECKING:
@@ -60,6 +61,11 @@ class Scatter:
         else:
             size = np.clip(3000 / len(self.x), 6, 30) * np.clip(self.count / self.count.mean(), 0.2, 3)
         points = ax.scatter(self.place(self.x), self.y, s=size, color=plotting.GREY, alpha=0.6, linewidths=0)
+        self.label(ax, self.y_name)
+        return points, "data" if self.count is None else "means of bins"
+
+    def label(self, ax: Axes, y_name: str) -> None:
+        """Name the axes, and mark x with its labels or dates."""
         if self.axis.labels is not None:
             places = range(0, len(self.axis.labels), -(-len(self.axis.labels) // 15))
             ax.set_xticks(places, [str(self.axis.labels[place]) for place in places], parse_math=False)
@@ -67,5 +73,14 @@ class Scatter:
             from matplotlib.dates import ConciseDateFormatter
 
             ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-        plotting.label(ax, x=self.x_name, y=self.y_name)
-        return points, "data" if self.count is None else "means of bins"
+        plotting.label(ax, x=self.x_name, y=y_name)
+
+
+def serial_notes(correlation: float, binned: bool) -> list[str]:
+    """What to tell of the serial correlation that was allowed for."""
+    if correlation < 0.1:
+        return []
+    note = f"Allowed for a serial correlation of {correlation:.2f} between neighbouring {'bins' if binned else 'points'}."
+    if correlation >= MAX_CORRELATION:
+        note += " That is the most that is allowed for: slower noise cannot be told from the curve."
+    return [note]

@@ -1,0 +1,57 @@
+"""Curves for the study of `smooth`. The settings were tuned on TUNING alone; HELD_OUT was run afterwards."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, j0
+
+
+class Case(NamedTuple):
+    curve: Callable
+    smooth: bool = True
+    spread: Callable = lambda x: 0.3 + 0 * x
+    design: Callable = lambda rng, n: rng.random(n)
+
+    def sample(self, rng, n):
+        x = np.sort(self.design(rng, n))
+        return x, self.curve(x) + self.spread(x) * rng.normal(size=n)
+
+
+def bump(x, centre, width):
+    return np.exp(-(((x - centre) / width) ** 2) / 2)
+
+
+def two_humps(x):
+    return (0.2 * x**11 * (10 * (1 - x)) ** 6 + 10 * (10 * x) ** 3 * (1 - x) ** 10) / 4
+
+
+TUNING = {
+    "line": Case(lambda x: 2 * x),
+    "parabola": Case(lambda x: 6 * (x - 0.4) ** 2),
+    "sine": Case(lambda x: np.sin(4 * np.pi * x)),
+    "one wave": Case(lambda x: np.sin(2 * np.pi * x)),
+    "narrow bump": Case(lambda x: x + 2 * bump(x, 0.5, 0.03)),
+    "two humps": Case(two_humps),
+    "Doppler": Case(lambda x: 3 * np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.15)), smooth=False),
+    "step": Case(lambda x: 1.5 * (x > 0.43), smooth=False),
+    "kink": Case(lambda x: 4 * np.abs(x - 0.35), smooth=False),
+    "logistic": Case(lambda x: 2 * expit(20 * (x - 0.6))),
+    "root": Case(lambda x: 2 * np.sqrt(x)),
+    "sine, fanning noise": Case(lambda x: np.sin(3 * np.pi * x), spread=lambda x: 0.08 + 0.6 * x),
+    "decay, skewed x": Case(lambda x: 2 * np.exp(-8 * x), design=lambda rng, n: rng.beta(1, 3, n)),
+    "weak wave": Case(lambda x: 0.25 * np.sin(5 * x)),
+}
+HELD_OUT = {
+    "flat": Case(lambda x: 0 * x),
+    "cubic": Case(lambda x: 20 * (x - 0.1) * (x - 0.5) * (x - 0.95)),
+    "Runge": Case(lambda x: 2 / (1 + 100 * (x - 0.3) ** 2)),
+    "Bessel": Case(lambda x: 2 * j0(22 * x)),
+    "chirp": Case(lambda x: np.sin(16 * x**2)),
+    "two peaks": Case(lambda x: 1.5 * bump(x, 0.25, 0.1) + 2 * bump(x, 0.75, 0.035)),
+    "wave with a jump": Case(lambda x: np.sin(5 * x) + 1.2 * (x > 0.7), smooth=False),
+    "growth, noisy middle": Case(
+        lambda x: np.exp(4 * x) / 20, spread=lambda x: 0.1 + 0.5 * bump(x, 0.5, 0.2)
+    ),
+}
+CASES = TUNING | HELD_OUT
