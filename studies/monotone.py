@@ -10,6 +10,7 @@ import numpy as np
 
 import calibayes as cb
 from studies.monotone_cases import MONOTONE, PAPER, RISING, ar1, grid, hump, rising
+from studies.tables import head, row
 
 PRINTED = {
     "f1": (98.0, 100, 100, 100),
@@ -26,18 +27,6 @@ def rejected(scenario, n, repeats, **options):
     rng = np.random.default_rng([2027, n])
     samples = (scenario(rng, n) for _ in range(repeats))
     return 100 * np.mean([cb.monotone_test(*sample, "decreasing", **options).reject for sample in samples])
-
-
-def row(name, values):
-    print(
-        f"| {name} | " + " | ".join(v if isinstance(v, str) else f"{v:.1f}" for v in values) + " |",
-        flush=True,
-    )
-
-
-def head(name, columns):
-    row(name, [str(column) for column in columns])
-    print("|---" * (len(columns) + 1) + "|")
 
 
 def level(repeats):

@@ -65,8 +65,7 @@ def series_noise(
         correlation, spectrum = 0.0, np.ones(n)
     # The variance that is left at each point once the signal's coefficients are dropped.
     kept = spectrum * noise
-    ripple = np.fft.fft(kept * np.exp(-1j * np.pi * np.arange(n) / n)).real
-    share = np.maximum((kept.sum() + ripple) / n, 0.3 * kept.mean())
+    share = np.maximum(cosine_variance(kept), 0.3 * kept.mean())
     plain = power > (2 * np.log(n) + 16) * np.mean(power[noise] / spectrum[noise]) * spectrum
     fastest = int(np.flatnonzero(plain).max(initial=0))
     return SeriesNoise(residuals / np.sqrt(share), correlation, freedom, fastest)
@@ -75,6 +74,16 @@ def series_noise(
 def ar_spectrum(correlation: float, cosine: np.ndarray) -> np.ndarray:
     """Spectral density of AR(1) noise of unit variance, at frequencies with these cosines."""
     return (1 - correlation**2) / (1 + correlation**2 - 2 * correlation * cosine)
+
+
+def cosine_variance(variances: np.ndarray) -> np.ndarray:
+    """The variance at each point of a sum of the transform's cosines, with independent coefficients."""
+    n = len(variances)
+    # A squared cosine is a constant plus a cosine of twice the frequency, which folds back past n.
+    doubled = np.zeros(2 * n + 1)
+    doubled[2 : 2 * n : 2] = variances[1:]
+    folded = doubled[:n] - doubled[:n:-1]
+    return np.maximum(variances.sum() + dct(folded, type=3) / 2, 0) / n
 
 
 def _without_parabola(values: np.ndarray) -> np.ndarray:

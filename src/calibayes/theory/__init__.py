@@ -19,12 +19,14 @@ from calibayes.theory.functionals import (
     power_sum,
 )
 from calibayes.theory.limit import conditions, diagnose, mass_outside_ball, total_variation
+from calibayes.theory.sequence import contraction_rate, sequence_posterior
 
 __all__ = [
     "ExponentialDecay",
     "PolynomialDecay",
     "chi_square_bound",
     "conditions",
+    "contraction_rate",
     "cube_rule",
     "delta",
     "diagnose",
@@ -41,6 +43,7 @@ __all__ = [
     "pearson",
     "pearson_bound",
     "power_sum",
+    "sequence_posterior",
     "total_variation",
     "truncate",
 ]
