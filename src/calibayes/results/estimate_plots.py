@@ -30,7 +30,7 @@ def plot_estimate(result: Estimate, ax: Axes | None) -> Axes:
     row_height = 0.3 if len(names) <= 20 else 0.13
     height = 1.4 + row_height * (len(names) if len(names) <= MOST_NAMED_ROWS else 50)
     ax = plotting.axes(ax, (6.4, height))
-    _rows(ax, names, orders, values)
+    interval_rows(ax, names, orders, values)
     one_order = "" if result.order is None else f", {result.order_name} {result.order:g}"
     plotting.label(ax, x=f"{result.title}{one_order}\nwith {percent(result.level)} intervals")
     if "probability" in result.details:
@@ -38,7 +38,7 @@ def plot_estimate(result: Estimate, ax: Axes | None) -> Axes:
     return ax
 
 
-def _rows(ax: Axes, names: list[Any], orders: list[str], values: Floats) -> None:
+def interval_rows(ax: Axes, names: list[Any], orders: list[str], values: Floats) -> None:
     few = len(names) <= 20
     finite = values[np.isfinite(values)]
     least, most = (finite.min(), finite.max()) if finite.size else (0, 1)
