@@ -123,6 +123,27 @@ def as_points(values: Any, name: str, *, at_least: float = -math.inf, at_most: f
     return points
 
 
+def as_orders(order: Any) -> Floats:
+    """Return one Rényi order or several, from 0 to infinity, keeping the shape."""
+    if type(order) in (int, float) and order >= 0:
+        return np.array(float(order))
+    try:
+        orders = np.array(order, float)
+    except (TypeError, ValueError):
+        orders = np.array(np.nan)
+    if orders.ndim > 1 or not orders.size or isinstance(order, str) or not (orders >= 0).all():
+        raise InputError(
+            f"order must be one or more numbers from 0 up, such as 1 or (0.5, 1, 2); got {order!r}."
+        )
+    return orders
+
+
+def check_base(base: Any) -> tuple[float, str]:
+    """Return the natural logarithm of an entropy's base, and the name of its unit."""
+    base = check_number(base, "base", above=1)
+    return math.log(base), {math.e: "nats", 2: "bits", 10: "hartleys"}.get(base, f"base-{base:g} digits")
+
+
 def complete_rows(columns: Mapping[str, Floats], *, at_least: int) -> tuple[list[Floats], tuple[str, ...]]:
     """Leave out the rows where any column is NaN. Returns the columns, and a note if rows went."""
     if len({len(column) for column in columns.values()}) > 1:

@@ -51,6 +51,7 @@ def compare(a: Estimate, b: Estimate, *, level: float = 0.95) -> Estimate:
             f"a has {len(a.samples)} samples and b has {len(b.samples)}. Pick one with .sel(sample=...), "
             "or use compare_groups."
         )
+    _refuse_same_data(a, b)
     law = difference(a.law, b.law)
     names = None
     if a.samples is not None or b.samples is not None:
@@ -79,3 +80,18 @@ def compare(a: Estimate, b: Estimate, *, level: float = 0.95) -> Estimate:
             *dict.fromkeys(a.notes + b.notes),
         ),
     )
+
+
+def _refuse_same_data(a: Estimate, b: Estimate) -> None:
+    shared = a is b or any(mark in b.source for mark in a.source)
+    firsts, seconds = (result.samples or (result.sample,) for result in (a, b))
+    if len(firsts) == len(seconds):
+        same_sample = any(x == y or None in (x, y) for x, y in zip(firsts, seconds, strict=True))
+    else:
+        same_sample = bool(set(firsts) & set(seconds))
+    if shared and same_sample:
+        raise InputError(
+            "a and b come from the same data, so their errors are not independent and compare would get the "
+            "interval wrong. For two columns of one sample use mutual_information or conditional_entropy; "
+            "for two summaries of one column, write their difference as a functional."
+        )

@@ -10,7 +10,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,11 @@ class Output:
     def emit(self, result: Result | Mapping[str, Result], draw: Callable[[], Axes] | None = None) -> None:
         """Write a result, or one for each group. `draw` stands in for the usual plot, a panel per group."""
         groups: Mapping[Any, Result] = result if isinstance(result, Mapping) else {None: result}
+        said = click.get_current_context().meta.get("said", ())
+        groups = {
+            name: replace(part, notes=tuple(note for note in part.notes if note not in said))
+            for name, part in groups.items()
+        }
         if self.format == "table":
             text = "\n\n".join(
                 ("" if name is None else f"Group {name}\n") + part.report(None).text()
@@ -61,8 +66,9 @@ class Output:
 
 
 def say(lines: Iterable[str]) -> None:
-    """Tell the user what was read or left out, on standard error."""
+    """Tell the user what was read or left out, on standard error. No result then repeats it."""
     for line in lines:
+        click.get_current_context().meta.setdefault("said", set()).add(line)
         click.echo(line, err=True)
 
 

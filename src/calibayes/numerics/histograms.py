@@ -15,7 +15,8 @@ class Histograms:
 
     Sample ``i`` owns the entries ``offsets[i]:offsets[i + 1]``. In each, ``symbols[k]`` symbols were
     seen ``count[k]`` times. All three are int64. Within a sample ``count`` rises strictly, and neither
-    it nor ``symbols`` holds a zero. An empty sample owns no entry.
+    it nor ``symbols`` holds a zero. An empty sample owns no entry. The estimators also take
+    fractional `symbols`.
     """
 
     offsets: NDArray[np.int64]
@@ -40,17 +41,18 @@ class Histograms:
         """Symbols seen in each sample."""
         return self._exact_sums(self.symbols)
 
-    def sum(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def sum(self, values: NDArray[np.float64] | NDArray[np.bool_]) -> NDArray[np.float64]:
         """Add up, in each sample, a value that every symbol of an entry has."""
         return np.bincount(self.owner, self.symbols * values, len(self)).astype(float, copy=False)
 
-    def part(self, start: int, stop: int) -> Histograms:
-        """The samples from `start` up to `stop`."""
-        offsets = self.offsets[start : stop + 1]
-        entries = slice(offsets[0], offsets[-1])
-        return Histograms(offsets - offsets[0], self.count[entries], self.symbols[entries])
+    def take(self, rows: NDArray[np.intp]) -> Histograms:
+        """The samples at those positions."""
+        starts, sizes = self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows]
+        offsets = np.concatenate([[0], sizes.cumsum()])
+        entries = np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Histograms(offsets, self.count[entries], self.symbols[entries])
 
     def _exact_sums(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
-        running = np.zeros(len(values) + 1, np.int64)
+        running = np.zeros(len(values) + 1, values.dtype)
         values.cumsum(out=running[1:])
         return running[self.offsets[1:]] - running[self.offsets[:-1]]

@@ -84,11 +84,15 @@ class Points(Law):
 def sorted_quantiles(points: Floats, p: Floats) -> Floats:
     """Interpolate between sorted points, the i-th of N standing at probability (i + 1/2) / N."""
     size = points.shape[-1]
-    place = np.clip(p * size - 0.5, 0, size - 1)
-    below, above = points[..., np.floor(place).astype(np.intp)], points[..., np.ceil(place).astype(np.intp)]
+    return between(points, np.clip(p * size - 0.5, 0, size - 1))
+
+
+def between(values: Floats, place: Floats) -> Floats:
+    """Values at fractional places along the last axis. Next to an infinite value the answer is infinite."""
+    below, above = values[..., np.floor(place).astype(np.intp)], values[..., np.ceil(place).astype(np.intp)]
     with np.errstate(invalid="ignore"):
-        between = below + (place % 1) * (above - below)
-    return np.where(np.isinf(below), below, np.where(np.isinf(above), above, between))
+        blend = below + (place % 1) * (above - below)
+    return np.where(np.isinf(below), below, np.where(np.isinf(above), above, blend))
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ class Estimate(Labelled):
     low: Any
     high: Any
     law: Law
-    source: Any = None
+    source: tuple[Any, ...] = ()
 
     @classmethod
     def from_law(cls, estimate: Floats | float, law: Law, *, level: float, **fields: Any) -> Self:
@@ -65,7 +65,7 @@ class Estimate(Labelled):
             sample_name=sample_name,
             notes=(*shared, *own),
             details={name: frozen([part.details[name] for part in each]) for name in each[0].details},
-            source=None,
+            source=(),
         )
 
     def interval(self, level: float | None = None) -> tuple[Any, Any]:

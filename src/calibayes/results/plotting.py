@@ -72,8 +72,14 @@ def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[Any], **options:
     box.get_title().set_parse_math(False)
 
 
+def band(ax: Axes, x: Any, low: Any, high: Any, shade: str) -> None:
+    """A band, left out where a limit is infinite."""
+    ax.fill_between(
+        x, low, high, where=np.isfinite(low) & np.isfinite(high), color=shade, alpha=0.2, linewidth=0
+    )
+
+
 def line_with_band(ax: Axes, x: Any, estimate: Any, low: Any, high: Any, shade: str, **style: Any) -> Line2D:
-    """A curve over its band. The band is left out where a limit is infinite."""
-    bounded = np.isfinite(low) & np.isfinite(high)
-    ax.fill_between(x, low, high, where=bounded, color=shade, alpha=0.2, linewidth=0)
+    """A curve over its band."""
+    band(ax, x, low, high, shade)
     return ax.plot(x, estimate, color=shade, **style)[0]

@@ -34,7 +34,7 @@ def number(value: Any, digits: int = 4) -> str:
 
 def digits_for(estimate: float, low: float, high: float) -> int:
     """Significant digits enough to tell the limits of a narrow interval apart."""
-    if not (math.isfinite(high - low) and high > low and abs(estimate) > 0):
+    if not (math.isfinite(high - low) and high - low > 1e-11 * abs(estimate) > 0):
         return 4
     return min(max(4, math.ceil(math.log10(abs(estimate)) - math.log10(high - low)) + 2), 12)
 

@@ -1,0 +1,188 @@
+"""Tokens that are not independent draws: they come in order, or in clusters such as documents.
+
+Dependence does two things. It widens the sampling variance. It also makes symbols repeat within their
+own stretch or document, so that the sample looks less diverse than the population.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from calibayes.checks import Floats
+from calibayes.numerics.histograms import Histograms
+from calibayes.numerics.renyi import entropies
+from calibayes.numerics.scores import CHANCES, MIDDLE, SCORES
+from calibayes.numerics.tail import Sample
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Codes = NDArray[np.intp]
+
+FEWEST_TOKENS = 100
+BATCHES = 32
+BEYOND_DOUBT = 4.5  # standard scores; independent tokens pass it less than once in 10,000 times
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """How far a sample is from independent draws.
+
+    `inflation` is the ratio of the variances, known with `freedom` degrees of freedom. `seen` holds two
+    histograms of the tokens examined: as they are, and with each token's count taken from outside its own
+    cluster. `kept` is the mean log share of the tokens that lie outside, and `examined` is their share
+    of the whole sample.
+    """
+
+    inflation: float
+    freedom: float
+    seen: Histograms | None = None
+    kept: float = 0.0
+    examined: float = 1.0
+
+    def widen(self, tables: Floats) -> Floats:
+        """Turn normal scores into Student's, since the inflation is an estimate."""
+        stretch = np.divide(
+            stdtrit(self.freedom, CHANCES), SCORES, out=np.ones(len(SCORES)), where=SCORES != 0
+        )
+        centre = tables[..., MIDDLE, None]
+        return centre + (tables - centre) * stretch
+
+    def shifts(self, orders: Floats) -> Floats:
+        """What to add to each order's table of entropies for the repeats within clusters.
+
+        Counting a token's own cluster gives too little entropy, and leaving it out gives too much.
+        To second order the truth lies q/2 of the way between; the limits span the rest.
+        """
+        if self.seen is None:
+            return np.zeros((len(orders), len(SCORES)))
+        own, outside = entropies(Sample(self.seen), orders)[..., MIDDLE]
+        gap = np.maximum(outside + self.kept - own, 0)[:, None] * (orders > 0)[:, None]
+        way = np.maximum(np.minimum(orders[:, None] / 2, 1) + SCORES / 4, 0)
+        return gap * way * self.examined ** np.interp(SCORES, [0, 2], [0.8, 0.5])
+
+
+def screened(total: int) -> int:
+    """How many tokens to test: enough to show any dependence that matters, and few beside counting them all."""
+    return max(8192, total // 64)
+
+
+def is_sorted(tokens: Codes) -> bool:
+    """Whether each symbol stands in one run."""
+    return np.count_nonzero(tokens[1:] != tokens[:-1]) + 1 == np.count_nonzero(np.bincount(tokens))
+
+
+def shows_dependence(tokens: Codes) -> bool:
+    """Whether the order is beyond doubt not that of independent draws. Sorted tokens show nothing."""
+    if len(tokens) < FEWEST_TOKENS or is_sorted(tokens):
+        return False
+    counts, repeats = np.bincount(tokens), tokens[1:] == tokens[:-1]
+    shares = counts / len(tokens)
+    share, surprise = shares[tokens], _surprise(counts)[tokens]
+    for products in (repeats - share[1:] - share[:-1] + shares @ shares, surprise[1:] * surprise[:-1]):
+        if products.sum() > BEYOND_DOUBT * np.sqrt(products @ products) + 1e-6:
+            return True
+    # Symbols that gather in some batches: Pearson's statistic, held to Bernstein's bound.
+    table, _ = _batched(tokens)
+    repeated = counts[counts > 1]
+    worth = 1 - 1 / repeated
+    excess = (_dispersion(table, counts) - 1) * (BATCHES - 1) * max(len(repeated) - 1, 1)
+    jump = 4 + 2 * BATCHES * (worth @ (1 / repeated)) / worth.sum()
+    return bool(excess > BEYOND_DOUBT * np.sqrt(2 * (BATCHES - 1) * worth.sum() + max(excess, 0) * jump / 3))
+
+
+def of_order(tokens: Codes, total: float) -> Dependence:
+    """From a stretch of a sample of `total` tokens, cut into batches. Neighbouring batches count as one cluster."""
+    counts = np.bincount(tokens)
+    table, sizes = _batched(tokens)
+    ratios = [_dispersion(table, counts)]
+    for score in _scores(counts):
+        # Overlapping batch means, with batches twice as long as those of the table.
+        length = max(2 * len(tokens) // BATCHES, 1)
+        running = np.concatenate([[0], score[tokens].cumsum()])
+        sums = running[length:] - running[:-length]
+        ratios.append(
+            sums
+            @ sums
+            / len(sums)
+            / (length * (1 - length / len(tokens)))
+            / (counts @ score**2 / len(tokens))
+        )
+    near = table + np.roll(table, 1, axis=0) + np.roll(table, -1, axis=0)
+    batch, symbol = np.nonzero(table)
+    seen = _seen_and_outside(counts, (counts - near)[batch, symbol], table[batch, symbol])
+    return Dependence(
+        max(1, *ratios), 0.75 * BATCHES - 1.5, seen, np.log(1 - 3 / len(sizes)), len(tokens) / total
+    )
+
+
+def of_clusters(table: csr_array) -> Dependence:
+    """From a table of two or more clusters by symbols."""
+    counts, sizes = table.sum(axis=0), table.sum(axis=1).astype(float)
+    total = sizes.sum()
+    shares = sizes / total
+    ratios = [((table @ score) ** 2 / (1 - shares)).sum() / (counts @ score**2) for score in _scores(counts)]
+    within = table.data / np.repeat(np.maximum(sizes, 1), np.diff(table.indptr))
+    pearson = total * (within @ (table.data / counts[table.indices]) - 1)
+    clusters = np.count_nonzero(sizes)
+    ratios.append(pearson / max((clusters - 1) * (np.count_nonzero(counts) - 1), 1))
+    seen = _seen_and_outside(counts, counts[table.indices] - table.data, table.data)
+    return Dependence(max(1, *ratios), max(1 / (shares @ shares) - 1, 1), seen, shares @ np.log1p(-shares))
+
+
+def of_units(table: csr_array) -> Dependence:
+    """From an incidence matrix: species that are found together make the units differ more."""
+    counts, units = table.sum(axis=0), table.shape[0]
+    ratios = [
+        ((table @ score) ** 2).sum() / max((counts * (1 - counts / units)) @ score**2, 1e-300)
+        for score in _scores(counts)
+    ]
+    # Noise alone would put the ratio above 1 half of the time.
+    return Dependence(max([1, *(ratio - np.sqrt(2 / units) for ratio in ratios)]), np.inf)
+
+
+def _surprise(counts: NDArray[np.int64]) -> Floats:
+    logs = np.log(np.maximum(counts, 1))
+    return counts @ logs / counts.sum() - logs
+
+
+def _scores(counts: NDArray[np.int64]) -> list[Floats]:
+    """Each symbol's pull on the entropies of orders 1 and 2; none where all counts are equal."""
+    if counts[counts > 0].min() == counts.max():
+        return []
+    shares = counts / counts.sum()
+    return [_surprise(counts), shares - shares @ shares]
+
+
+def _batched(tokens: Codes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    width = tokens.max() + 1
+    batch = np.arange(len(tokens)) * BATCHES // len(tokens)
+    table = np.bincount(batch * width + tokens, minlength=BATCHES * width).reshape(BATCHES, width)
+    return table, table.sum(axis=1)
+
+
+def _dispersion(table: NDArray[np.int64], counts: NDArray[np.int64]) -> float:
+    """Pearson's statistic over its degrees of freedom, for the symbols seen more than once."""
+    repeated = counts > 1
+    squares = np.einsum("bs,bs->s", table, table)[repeated]
+    pearson = (BATCHES * squares / counts[repeated] - counts[repeated]).sum()
+    return float(pearson / ((BATCHES - 1) * max(repeated.sum() - counts[repeated].sum() / counts.sum(), 1)))
+
+
+def _seen_and_outside(
+    counts: NDArray[np.int64], outside: NDArray[np.int64], tokens: NDArray[np.int64]
+) -> Histograms:
+    """A token with k like it outside its cluster is 1/(k + 1) of a symbol seen k + 1 times."""
+    count, symbols = np.unique(counts[counts > 0], return_counts=True)
+    others, place = np.unique(outside + 1, return_inverse=True)
+    offsets = np.array([0, len(count), len(count) + len(others)])
+    return Histograms(
+        offsets,
+        np.concatenate([count, others]),
+        np.concatenate([symbols, np.bincount(place, tokens) / others]),
+    )

@@ -1,0 +1,274 @@
+"""The tail model: a posterior over shapes, and the error of any sum over a population's symbols.
+
+A sum Σ φ(p) is estimated as Σ_j f_j·g(j) + f_1·ratio, where f_j symbols were seen j times. The function g
+is unbiased for common symbols. `ratio` is what g misses for each singleton seen; it depends on the
+shape of the rare end of the population, and that is what the posterior is about.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from calibayes.checks import Floats
+from calibayes.numerics.histograms import Histograms
+from calibayes.numerics.scores import ABOVE, CHANCES, MIDDLE, SCORES
+from calibayes.numerics.tail_prior import Singles, dictionary, poisson
+
+POINTS = 512
+# Ten counts from the floor up inform the posterior, in six classes. The likelihood is that of each
+# class against all lower ones, and each such stage counts for at most so many symbols. The higher
+# classes say little about unseen symbols, and trusting them makes the posterior sure of a wrong shape.
+CLASS_STARTS = np.array([0, 1, 2, 3, 4, 6])
+STAGE_WORTH = np.array([200.0, 60, 20, 8, 4])
+SPAN = 10
+_FEWEST_SHAPES = 50
+_CLASS_OF = np.searchsorted(CLASS_STARTS, np.arange(SPAN), side="right") - 1
+_IN_CLASS = np.equal.outer(_CLASS_OF, np.arange(len(CLASS_STARTS))).astype(float)
+_STAGES = np.arange(1, len(CLASS_STARTS))[:, None]
+# A symbol is a success at its own class's stage and a failure at each later one.
+_TAKES_PART = np.vstack([_CLASS_OF == _STAGES, _CLASS_OF < _STAGES]).astype(float)
+_DRAWS = ((np.arange(POINTS) + 0.5) / POINTS).astype(np.float32)
+_BACK = np.arange(3)[:, None]
+# Upper limits of how many more singletons a sample might have shown than it did.
+UNSEEN = np.where(ABOVE, -0.8 * np.log1p(-CHANCES), 0)
+
+
+def size_score(total: Floats) -> Floats:
+    """The sample's size as the prior sees it: -1 up to n = 20, rising to about 1 from n = 1e5."""
+    return (np.minimum(np.maximum(np.log(total), 3), 11.5) - 7) / 4
+
+
+@lru_cache(maxsize=64)
+def _places(caution: float) -> NDArray[np.intp]:
+    """Which of the sorted points stands at each score."""
+    return np.minimum((ndtr(np.where(ABOVE, caution, 1) * SCORES) * POINTS).astype(np.intp), POINTS - 1)
+
+
+@cache
+def count_chances(largest: int) -> Floats:
+    """The expected number of symbols with each count from 0 to `largest` (columns), for each shape."""
+    return dictionary().integrate(poisson(largest)) + 1e-30
+
+
+@cache
+def _design(floor: int) -> tuple[Floats, Singles]:
+    """Rows that give the log posterior when weighted by a sample's stages, 1 and its size score."""
+    shapes = dictionary()
+    chances = count_chances(floor + SPAN - 1)
+    classes = chances[:, floor:] @ _IN_CLASS + 1e-12
+    lower = classes.cumsum(axis=1)
+    stages = np.log(np.hstack([classes[:, 1:] / lower[:, 1:], lower[:, :-1] / lower[:, 1:]]))
+    # A shape that leaves next to nothing above the floor is that much less likely to be behind the data.
+    visible = np.log(lower[:, -1] / chances[:, 1:].sum(axis=1))
+    rows = np.vstack([stages.T, shapes.log_weight + visible, shapes.log_weight_by_size])
+    return np.ascontiguousarray(rows), stages.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some samples, none empty, and the tail model's posterior for each.
+
+    `units` is the number of sampling units for incidence data, in which a count is the number of units
+    that held the symbol. Counts under `floor` were removed. `inflation` multiplies the sampling variance.
+    """
+
+    histograms: Histograms
+    units: Floats | None = None
+    floor: int = 1
+    inflation: Floats | float = 1.0
+    parent: tuple[Sample, NDArray[np.intp]] | None = None
+
+    def part(self, rows: NDArray[np.intp]) -> Sample:
+        """Some of the samples, on their own."""
+        units = None if self.units is None else self.units[rows]
+        inflation = np.broadcast_to(self.inflation, len(self.histograms))[rows]
+        return Sample(self.histograms.take(rows), units, self.floor, inflation)
+
+    def take(self, rows: NDArray[np.intp]) -> Sample:
+        """Some of the samples, perhaps each several times, sharing this object's posterior."""
+        return replace(self.part(rows), parent=(self, rows))
+
+    @cached_property
+    def total(self) -> Floats:
+        return self.histograms.total.astype(float)
+
+    @property
+    def trials(self) -> Floats:
+        """How many times each symbol could have been seen."""
+        return self.total if self.units is None else self.units
+
+    @cached_property
+    def rare(self) -> Floats:
+        """The number of symbols with each of `SPAN` counts from the floor up."""
+        histograms = self.histograms
+        table = np.zeros((len(histograms), SPAN + 1))
+        table[histograms.owner, np.minimum(histograms.count - self.floor, SPAN)] = histograms.symbols
+        return table[:, :SPAN]
+
+    @cached_property
+    def _steps(self) -> Floats:
+        # Far above 1, differences over a single count would be lost in rounding.
+        return np.maximum(self.histograms.count // 4096, 1).astype(float)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Each entry's count, and one and two steps below it, as three rows: where g must be evaluated."""
+        return np.maximum(self.histograms.count - _BACK * self._steps, 0)
+
+    def each(self, values: Floats) -> Floats:
+        """A value for each sample, repeated for each of its entries."""
+        return values[self.histograms.owner]
+
+    @cached_property
+    def _stages(self) -> tuple[Floats, Floats]:
+        """Successes and failures at each stage, and the share of each that is trusted."""
+        outcomes = self.rare @ _TAKES_PART.T
+        wins, losses = outcomes[:, :5], outcomes[:, 5:]
+        both = wins + losses
+        information = wins * losses / np.maximum(both, 1) + 0.01 * both * (STAGE_WORTH < 100)
+        trust = 1 / (1 + information / STAGE_WORTH)
+        return outcomes, np.concatenate([trust, trust], axis=1)
+
+    @cached_property
+    def shapes(self) -> NDArray[np.intp]:
+        """`POINTS` equally likely shapes from each sample's posterior, by systematic resampling."""
+        if self.parent:
+            return self.parent[0].shapes[self.parent[1]]
+        outcomes, trust = self._stages
+        factors = np.ones((len(outcomes), 12))
+        factors[:, :10], factors[:, 11] = outcomes * trust, size_score(self.total)
+        rows = _design(self.floor)[0]
+        shapes = np.empty((len(factors), POINTS), np.intp)
+        for start in range(0, len(factors), 8):  # few enough to stay in the processor's cache
+            # In double precision, so that a sample gets the same answer alone as in a table.
+            log_weights = factors[start : start + 8] @ rows
+            log_weights -= log_weights.max(axis=1, keepdims=True)
+            weights = log_weights.astype(np.float32)
+            np.exp(np.maximum(weights, -40, out=weights), out=weights)
+            # The dictionary is finite: a shape that fits far better than all others stands for many.
+            np.minimum(weights, weights.sum(axis=1, keepdims=True) / _FEWEST_SHAPES, out=weights)
+            for row, running in enumerate(weights.cumsum(axis=1, out=weights), start):
+                shapes[row] = running.searchsorted(_DRAWS * running[-1])
+        return shapes
+
+    @cached_property
+    def centre_weights(self) -> Floats:
+        weights = dictionary().centre_weight[self.shapes].astype(float)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def _stage_scores(self) -> Singles:
+        return _design(self.floor)[1].take(self.shapes, axis=0)
+
+    def influence(self, points: Floats) -> Floats:
+        """How one more symbol of each rare count would move the posterior mean of `points`."""
+        centred = (points - points.sum(axis=1, keepdims=True) / POINTS).astype(np.float32)
+        covariance = (centred[:, None, :] @ self._stage_scores)[:, 0]
+        return (covariance * self._stages[1]) @ _TAKES_PART / POINTS
+
+    def spread(self, rare: Floats) -> Floats:
+        """A function that is zero but for counts 1 to `SPAN`, in the three rows of `counts`."""
+        padded = np.zeros((len(rare), SPAN + 2))
+        padded[:, 1:-1] = rare
+        return padded[self.histograms.owner, self._rare_places]
+
+    @cached_property
+    def _rare_places(self) -> NDArray[np.intp]:
+        return np.minimum(self.counts, SPAN + 1).astype(np.intp)
+
+    @cached_property
+    def _noise_weights(self) -> tuple[Floats, Floats, Floats]:
+        count = self.counts[0]
+        share = 1.0 if self.units is None else 1 - (count - 0.5) / self.each(self.units)
+        observations = count * self.histograms.symbols
+        return observations, observations * share, observations * (count - 1) * share**2 / 2
+
+    def differences(self, h: Floats) -> tuple[Floats, Floats]:
+        """The first and second backward differences of functions given in the three rows of `counts`."""
+        steps = (h[..., :2, :] - h[..., 1:, :]) / self._steps
+        return steps[..., 0, :], (steps[..., 0, :] - steps[..., 1, :]) / self._steps
+
+    def variances(self, h: Floats) -> tuple[Floats, Floats, Floats]:
+        """The first- and second-order sampling variance of Σ f_j·h(j), and the mean step of h.
+
+        `h` holds one or more functions, each in the three rows of `counts`. The second order carries an
+        even population, where the first vanishes. The first-order estimate counts the second twice.
+        """
+        observations, first_weights, second_weights = self._noise_weights
+        starts = self.histograms.offsets[:-1]
+        step, bend = self.differences(h)
+        mean = np.add.reduceat(observations * step, starts, axis=-1) / self.total
+        centred = step - mean[..., self.histograms.owner]
+        first = np.add.reduceat(first_weights * centred**2, starts, axis=-1)
+        return first, np.add.reduceat(second_weights * bend**2, starts, axis=-1), mean
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """An estimated sum over symbols. `estimate` and `shape` are on the result's scale."""
+
+    estimate: Floats
+    shape: Floats  # deviations due to the shape of the tail
+    seen: Floats  # Σ f_j·g(j)
+    value: Floats  # the sum at the median shape
+    variance: Floats  # its sampling variance
+    mean_step: Floats  # what an average observation adds to the sum
+    response: Floats  # like g, but with what a count does through the tail model too
+
+
+def estimate_sum(
+    sample: Sample,
+    g: Floats,
+    ratio: Floats | None,
+    scale: Callable[[Floats], Floats],
+    slope: Callable[[Floats], Floats],
+    anchor: int = 1,
+    caution: float = 1.0,
+) -> Sum:
+    """Estimate scale(Σ f_j·g(j) + f_anchor·ratio).
+
+    `g` is evaluated at `sample.counts`, and `ratio` at `sample.shapes`; it is None where g misses
+    nothing. `scale` is an increasing function of a column per sample, and `slope` its derivative.
+    Upper limits for the shape are read `caution` times as many standard scores out.
+    """
+    seen = np.add.reduceat(sample.histograms.symbols * g[0], sample.histograms.offsets[:-1])[:, None]
+    if ratio is None:
+        first, second, mean = sample.variances(g)
+        variance = np.maximum(first - second, second) * sample.inflation
+        return Sum(
+            scale(seen)[:, 0], np.zeros((len(seen), len(CHANCES))), seen[:, 0], seen[:, 0], variance, mean, g
+        )
+
+    anchors = sample.rare[:, anchor - 1, None]
+    points = scale(seen + anchors * ratio)
+    estimate = np.einsum("sk,sk->s", points, sample.centre_weights)
+    ratios = np.sort(ratio)[:, _places(caution)]
+    values = seen + anchors * ratios
+    median = values[:, MIDDLE, None]
+
+    # The estimate's whole response to the counts: through g, the anchor, and the posterior.
+    through_posterior = sample.influence(points) / slope(median)
+    response = through_posterior.copy()
+    response[:, anchor - 1] += ratios[:, MIDDLE]
+    whole = g + sample.spread(response)
+    first, second, mean = sample.variances(np.array([whole, sample.spread(through_posterior), g]))
+    # The posterior's own spread already holds the variance that comes through it alone.
+    whole_first, whole_second = first[0] - first[1], second[0] - second[1]
+    variance = np.maximum(
+        np.maximum(whole_first - whole_second, whole_second), np.maximum(first[2] - second[2], second[2])
+    )
+    return Sum(
+        estimate,
+        scale(values) - estimate[:, None],
+        seen[:, 0],
+        median[:, 0],
+        variance * sample.inflation,
+        mean[2],
+        whole,
+    )
