@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from studies.laws import AWKWARD, BOUNDS, HELD_OUT, STANDARD
+from studies.laws import AWKWARD, HELD_OUT, STANDARD
 
 LAWS = STANDARD | AWKWARD | HELD_OUT
 SHARES = (np.arange(400) + 0.5) / 400
@@ -19,13 +19,9 @@ def truth(name):
 
 
 def l1_error(name, estimates):
-    """The L1 distance to the truth, from estimates at its quantiles: twice the mass that they fall short by."""
+    """The L1 distance to the truth, from estimates at its quantiles: twice the mass they fall short by."""
     return 2 * np.clip(1 - estimates / truth(name)[1], 0, None).mean(axis=-1)
 
 
 def sample(name, n, repeat):
     return LAWS[name].rvs(n, random_state=np.random.default_rng([list(LAWS).index(name), n, repeat]))
-
-
-def bounds(name):
-    return BOUNDS.get(name)

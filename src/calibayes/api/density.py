@@ -35,6 +35,9 @@ PRIOR_SCALES = ("average", "empirical")
 FEWEST_POINTS, FEWEST_VALUES = 5, 3
 MOST_TERMS = 192
 ENOUGH_DRAWS = 80
+ZERO_BOUND = (
+    "Zero is taken as a lower bound: no value is negative, and the least is at most a third of the median."
+)
 MOST_RUG = 500
 MOST_MASSES_NAMED = 8
 
@@ -121,9 +124,7 @@ def density(
     rest = np.repeat(distinct, counts) if len(atoms) else values
     if bounds is None and values[0] >= 0 and values[0] <= (1 + 1e-9) * rest[len(rest) // 2] / 3:
         limits = (0.0, math.inf)
-        notes += (
-            "Zero is taken as a lower bound: no value is negative, and the smallest is at most a third of the median.",
-        )
+        notes += (ZERO_BOUND,)
     if ties.is_rounded(counts):
         notes += (f"The values are taken as rounded, in steps of about {np.median(np.diff(distinct)):.3g}.",)
     grid = build_grid(distinct, counts, *limits)
@@ -199,7 +200,7 @@ def _point_masses(atoms: Floats, counts: ties.Whole, n: int, level: float) -> di
 def _mass_notes(masses: dict[float, Estimate]) -> list[str]:
     largest = sorted(masses, key=lambda x: -masses[x].estimate)[:MOST_MASSES_NAMED]
     notes = [
-        f"There is a point mass at {x:.10g}, of probability {mass.estimate:.3g} ({mass.low:.3g} to {mass.high:.3g})."
+        f"A point mass at {x:.10g} has probability {mass.estimate:.3g} ({mass.low:.3g} to {mass.high:.3g})."
         for x, mass in masses.items()
         if x in largest
     ]
@@ -227,7 +228,7 @@ def _points(posterior: Posterior, x: Floats) -> Floats:
 
 
 def _histogram(x: Floats, n: int, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
-    """Heights and edges for sorted `x`. The bars of rounded data span whole steps, or they would look like a comb."""
+    """Heights and edges for sorted `x`. Bars of rounded data span whole steps, or they would form a comb."""
     bars = int(np.clip(4 * len(x) ** (1 / 3), 8, 120))
     distinct, counts = ties.runs(x[:: len(x) // 10_000 + 1])
     step = np.median(np.diff(distinct)) if len(distinct) > 1 and ties.is_rounded(counts) else 0.0

@@ -21,7 +21,7 @@ SUBCELLS = 16
 
 
 def stack(grid: Grid, first: Floats, second: Floats) -> tuple[Floats, float]:
-    """Pool two sets of draws in the shares that best predict left-out points. Returns the first's share too."""
+    """Pool two sets of draws in the shares that best predict left-out points. Gives the first's share."""
     counts = grid.by_block(grid.counts)
     predictions = []
     for masses in (first, second):
@@ -47,7 +47,7 @@ def widen(masses: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Draws of a distribution: a row of `masses` on the grid and a row of `atom_masses` at `atoms` sum to 1."""
+    """Draws of a distribution: a row of `masses` on the grid and of `atom_masses` at `atoms` sums to 1."""
 
     grid: Grid
     bounds: tuple[float, float]

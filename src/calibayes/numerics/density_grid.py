@@ -18,6 +18,7 @@ from calibayes.numerics.ties import Whole
 
 CORE = 8.0  # the working axis is straight within this many robust deviations, and logarithmic outside
 NARROWEST = 1e-5
+FARTHEST_BOUND = 1e6  # in interquartile ranges
 CELLS, MOST_CELLS = 320, 1100
 LARGE_SAMPLE = 20_000
 
@@ -34,8 +35,10 @@ class Axis:
 
     @classmethod
     def fit(cls, x: Floats, lowest: float, highest: float) -> Axis:
-        sides = (bool(np.isfinite(lowest)), bool(np.isfinite(highest)))
         quartiles = x[[len(x) // 4, len(x) // 2, (3 * len(x) - 1) // 4]]
+        # Measured from a bound very far away, the data would lose their digits, and it shapes nothing.
+        near = FARTHEST_BOUND * (quartiles[2] - quartiles[0] or x[-1] - x[0])
+        sides = (bool(quartiles[1] - lowest < near), bool(highest - quartiles[1] < near))
         if all(sides):
             axis = cls(lowest, highest - lowest, sides)
         elif any(sides):
@@ -137,7 +140,7 @@ class Grid:
 
 def build_grid(values: Floats, counts: Whole, lowest: float, highest: float) -> Grid:
     """The grid for distinct, rising `values`, each seen `counts` times."""
-    cells = ties.rounding_cells(values, lowest, highest) if ties.is_rounded(counts) else None
+    cells = ties.rounding_cells(values, counts, lowest, highest) if ties.is_rounded(counts) else None
     if cells is None:
         x = np.repeat(values, counts)
         for end, inner, bound in ((0, 1, lowest), (-1, -2, highest)):
@@ -160,7 +163,7 @@ def build_grid(values: Floats, counts: Whole, lowest: float, highest: float) -> 
             edges[end] = bound
             node = axis.forward(np.array([(bound + edges[inner]) / 2]))
             nodes[end], widths[end] = node[0], abs(edges[inner] - bound) / np.exp(axis.log_stretch(node)[0])
-    firsts = np.searchsorted(y, cuts[:-1])
+    firsts = np.searchsorted(y, cuts[:-1] - 1e-11)  # a point on a cut must fall the same way in any unit
     in_cell = np.diff(firsts, append=len(y))
     offsets = np.append(y - np.repeat(nodes, in_cell), 0)
     sums = np.where(in_cell > 0, [np.add.reduceat(offsets**power, firsts) for power in (1, 2)], 0)
@@ -176,14 +179,14 @@ def _ends(axis: Axis, v: Floats, y: Floats) -> tuple[Floats, list[bool]]:
     ends, closed = np.array([y[0] - margin, y[-1] + margin]), [False, False]
     for side, (bound, sign) in enumerate(zip(axis.limits, (-1, 1), strict=True)):
         if np.isfinite(bound):
-            near = axis.forward(np.array([bound + (v[-side] - bound) / 8]))[0] + sign * NARROWEST
+            near = axis.forward(np.array([bound + (v[-side] - bound) / 2.7]))[0] + sign * NARROWEST
             closed[side] = sign * near < sign * ends[side]
             ends[side] = near if closed[side] else ends[side]
     return ends, closed
 
 
 def _graded_cuts(y: Floats, ends: Floats, cells: int) -> Floats:
-    """Cuts whose number per unit follows the root of the density, with no cell far wider than its neighbour."""
+    """Cuts as dense as the root of the data's density, with no cell far wider than its neighbour."""
     n = len(y)
     tail = np.geomspace(4, max(n / 256, 4), 12)
     ranks = np.r_[
@@ -207,7 +210,7 @@ def _graded_cuts(y: Floats, ends: Floats, cells: int) -> Floats:
 
 
 def _snap(cuts: Floats, allowed: Floats) -> tuple[Floats, Floats]:
-    """Move the cuts onto the borders of rounding cells, and cut wide blocks again. Returns cuts and borders."""
+    """Move the cuts onto the borders of rounding cells, and cut wide blocks again: (cuts, borders)."""
     allowed = allowed[(allowed > cuts[0]) & (allowed < cuts[-1])]
     places = np.interp(allowed, cuts, np.arange(len(cuts)))
     kept = np.append(True, np.diff(np.floor(places + 0.3)) > 0)
@@ -220,7 +223,7 @@ def _snap(cuts: Floats, allowed: Floats) -> tuple[Floats, Floats]:
 
 
 def _resolution(nodes: Floats, widths: Floats, borders: Floats, occupied: Floats) -> Floats:
-    """The wider of the cell and the occupied blocks near it. A block that runs to a bound counts as its neighbour."""
+    """The wider of the cell and the occupied blocks near it. An end block counts as its neighbour."""
     spans = np.diff(borders)[occupied]
     if len(spans) > 1:
         spans[[0, -1]] = np.minimum(spans[[0, -1]], spans[[1, -2]])

@@ -95,7 +95,7 @@ def _systematic(running: Floats, size: int) -> Floats:
 def _fit_all(
     grid: Grid, families: list[Base], rungs: Floats, log_priors: Floats
 ) -> tuple[list[_Fit], Floats]:
-    """Fit every base untilted, then climb the ladder with the best of them, each rung starting from the last."""
+    """Fit every base untilted, then climb the ladder with the best, each rung starting from the last."""
     log_lengths = np.log(grid.widths) + grid.axis.log_stretch(grid.nodes)
     offsets = np.array([log_density + log_lengths for log_density, _ in families])
     offsets = (offsets - offsets.max(axis=1, keepdims=True)).clip(-1e12)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from calibayes.checks import Floats
-from calibayes.numerics.density_grid import LARGE_SAMPLE
+from calibayes.numerics.density_grid import LARGE_SAMPLE, NARROWEST
 
 STEPS = 12  # of expectation-maximisation after each merge
 
@@ -52,8 +52,8 @@ def merging_path(powers: Floats, counts: Floats, floors: Floats, most: int) -> l
 
 def _components(sums: Floats, n: float) -> Floats:
     """Each variance is pulled toward the typical one, or a component would collapse onto a few points."""
-    count = sums[:, 0] + 1e-200
+    count = sums[:, 0] + 1e-30
     mean = sums[:, 1] / count
-    variance = np.maximum(sums[:, 2] / count - mean**2, sums[:, 3] / count + 1e-200)
-    typical = np.exp(count @ np.log(variance) / n)
+    variance = np.maximum(sums[:, 2] / count - mean**2, sums[:, 3] / count + NARROWEST**2 / 10)
+    typical = np.exp(count @ np.log(variance) / count.sum())
     return np.array([count / n, mean, (count + 1) / (count * variance + 0.05 * typical)])

@@ -47,15 +47,16 @@ def point_masses(counts: Whole) -> Whole:
     return masses
 
 
-def rounding_cells(values: Floats, lowest: float, highest: float) -> tuple[Floats, Floats]:
+def rounding_cells(values: Floats, counts: Whole, lowest: float, highest: float) -> tuple[Floats, Floats]:
     """The range of true values behind each of two or more distinct rounded values.
 
-    Cells meet halfway, unless the gap is far wider than those around it. The step is found locally,
-    since rounding to significant digits changes it along the axis.
+    The step is the least gap nearby, since rounding to significant digits changes it along the axis.
+    A much repeated value reaches halfway to its neighbour, unless that gap is far wider than those around.
     """
     gaps = np.diff(values)
-    step, wide = np.sort(sliding_window_view(np.pad(gaps, 5, "symmetric"), 11))[:, [4, 7]].T
-    joined = gaps < 2.49 * wide
+    step, wide = np.sort(sliding_window_view(np.pad(gaps, 5, "symmetric"), 11))[:, [0, 7]].T
+    crowded = np.maximum(counts[:-1], counts[1:]) >= 5
+    joined = (gaps < 1.49 * step) | crowded & (gaps < np.where(wide < 1.49 * step, 1.49, 2.49) * wide)
     middles = values[:-1] + gaps / 2
     lows = np.append(values[0] - step[0] / 2, np.where(joined, middles, values[1:] - step / 2))
     highs = np.append(np.where(joined, middles, values[:-1] + step / 2), values[-1] + step[-1] / 2)

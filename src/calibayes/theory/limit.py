@@ -153,7 +153,7 @@ def total_variation(
 def diagnose(
     counts: Any, *, truncation: int | None = None, prior: float = 1, level: float = 0.95, rng: Seed = None
 ) -> Diagnosis:
-    """Are the theorem's conditions plausible for these counts, and how near Gaussian is their posterior?
+    """Are the theorem's conditions plausible for these counts, and how Gaussian is their posterior?
 
     Parameters
     ----------

@@ -1,0 +1,142 @@
+"""The Bayes factor between a fitted family and a log-linear sieve around it, and its null distribution.
+
+Each point is placed by its normal score under the family, in one of a few hundred cells. The sieve tilts
+the family by functions that are orthonormal under it and orthogonal to its scores, so that neither
+refitting the family nor another term changes a term's evidence, to first order.
+"""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from importlib import resources
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import special
+
+from calibayes.checks import Floats
+
+STEP = 0.025
+SCORES = np.arange(-260, 261) * STEP  # the cells' centres
+EDGES = special.ndtr(SCORES[:-1] + STEP / 2)
+_CHANCES = np.diff(EDGES, prepend=0, append=1)
+
+# Two ladders: a few smooth terms that reach into the tails, and many that resolve the middle.
+SMOOTH_TERMS, FINE_TERMS = (1, 2, 3, 4, 6), (8, 14, 24)
+FINE_SHARE = 0.05
+PRIOR_SCALES = np.array([0.05, 0.15, 0.45])
+_TILTS = np.sinh(np.linspace(-3, 3, 40)) / 2
+
+TABLE = "fit_null.json"
+TAILS = np.array(
+    [
+        0.995,
+        0.98,
+        0.9,
+        0.75,
+        0.6,
+        0.45,
+        0.3,
+        0.2,
+        0.15,
+        0.1,
+        0.07,
+        0.05,
+        0.035,
+        0.02,
+        0.01,
+        0.005,
+        0.002,
+        0.001,
+    ]
+)
+GAMMA_SHAPES = (0.1, 0.5, 3.0, 100.0)
+
+
+def sieve_terms(scores: list[Floats]) -> Floats:
+    """The terms' values in each cell, a column each: the smooth ladder and then the fine one."""
+    roots, known = np.sqrt(_CHANCES)[:, None], len(scores) + 1
+    ladders = []
+    for variable, count in (
+        (np.tanh(SCORES / 4.5), SMOOTH_TERMS[-1]),
+        (2 * special.ndtr(SCORES) - 1, FINE_TERMS[-1]),
+    ):
+        # The lowest degrees are left out, as the family's own scores do their work.
+        degrees = np.arange(known, known + count)
+        powers = (
+            variable[:, None] ** degrees
+            if not ladders
+            else chebyshev.chebvander(variable, degrees[-1])[:, known:]
+        )
+        columns = np.column_stack([np.ones_like(SCORES), *scores, powers])
+        ladders.append((np.linalg.qr(columns * roots)[0] / roots)[:, known:])
+    return np.hstack(ladders)
+
+
+def term_priors() -> tuple[Floats, Floats]:
+    """Each model's prior variance for each term, a row a model, and each model's prior probability."""
+    smooth, fine = np.arange(1, SMOOTH_TERMS[-1] + 1), np.arange(1, FINE_TERMS[-1] + 1)
+    # The second term alone is a model too: a symmetric departure should not pay for the first.
+    shapes = [np.r_[(smooth <= count) / np.sqrt(smooth), 0 * fine] for count in SMOOTH_TERMS]
+    shapes += [
+        np.r_[smooth == 2, 0 * fine],
+        *(np.r_[0 * smooth, (fine <= count) / 4] for count in FINE_TERMS),
+    ]
+    groups = (len(SMOOTH_TERMS) + 1, len(FINE_TERMS))
+    chances = np.repeat(np.divide([1 - FINE_SHARE, FINE_SHARE], groups), groups) / len(PRIOR_SCALES)
+    return np.kron(PRIOR_SCALES[:, None] ** 2, shapes), np.tile(chances, len(PRIOR_SCALES))
+
+
+def log_bayes_factor(counts: Floats, terms: Floats) -> Floats:
+    """The log Bayes factor for the sieve, for each row of counts in the cells.
+
+    A term's evidence is Laplace's approximation about its own exact likelihood ratio. The usual quadratic
+    in place of that ratio loses much of the power against short tails.
+    """
+    n = counts.sum(axis=-1, keepdims=True)
+    means = counts @ terms / n
+    tilted = np.exp((_TILTS[:, None, None] * terms).clip(None, 600))
+    totals = _CHANCES @ tilted
+    reached = _CHANCES @ (tilted * terms) / totals
+    roots = np.sign(_TILTS)[:, None] * np.sqrt(2 * (_TILTS[:, None] * reached - np.log(totals)))
+    deviances = (
+        n * np.stack([np.interp(*each) for each in zip(means.T, reached.T, roots.T, strict=True)], -1) ** 2
+    )
+    variances, chances = term_priors()
+    ratios = n.max() * variances
+    logs = (deviances @ (ratios / (1 + ratios)).T - np.log1p(ratios).sum(axis=1)) / 2 + np.log(chances)
+    return np.logaddexp.reduce(logs, axis=-1)
+
+
+def cell_counts(u: Floats) -> Floats:
+    """The counts in the cells, for each row of values of the family's distribution function."""
+    cells = np.searchsorted(EDGES, u) + len(SCORES) * np.arange(len(u))[:, None]
+    return np.bincount(cells.ravel(), minlength=len(u) * len(SCORES)).reshape(len(u), -1).astype(float)
+
+
+@cache
+def _table() -> dict[str, Floats]:
+    rows = json.loads(resources.files(__package__).joinpath(TABLE).read_text())
+    return {name: np.array(values) for name, values in rows.items()}
+
+
+def pvalue(log_factor: float, family: str, n: int, shape: float = 1.0) -> float:
+    """The chance of so large a Bayes factor under the family, from a table of simulated quantiles.
+
+    Past the table's end the chance is taken to fall as the Bayes factor rises.
+    """
+    table = _table()
+    if family == "gamma":
+        rows = _blend(
+            np.log(shape), np.log(GAMMA_SHAPES), np.array([table[f"gamma {each:g}"] for each in GAMMA_SHAPES])
+        )
+    else:
+        rows = table["normal" if family == "lognormal" else family]
+    quantiles = _blend(np.log(n), np.log(table["n"]), rows)
+    log_tail = np.interp(log_factor, quantiles, np.log(TAILS), left=0)
+    return float(np.exp(log_tail - max(log_factor - quantiles[-1], 0)))
+
+
+def _blend(at: float, knots: Floats, rows: Floats) -> Floats:
+    return np.tensordot([np.interp(at, knots, row) for row in np.eye(len(knots))], rows, 1)
