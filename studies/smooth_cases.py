@@ -41,8 +41,6 @@ TUNING = {
     "sine, fanning noise": Case(lambda x: np.sin(3 * np.pi * x), spread=lambda x: 0.08 + 0.6 * x),
     "decay, skewed x": Case(lambda x: 2 * np.exp(-8 * x), design=lambda rng, n: rng.beta(1, 3, n)),
     "weak wave": Case(lambda x: 0.25 * np.sin(5 * x)),
-}
-HELD_OUT = {
     "flat": Case(lambda x: 0 * x),
     "cubic": Case(lambda x: 20 * (x - 0.1) * (x - 0.5) * (x - 0.95)),
     "Runge": Case(lambda x: 2 / (1 + 100 * (x - 0.3) ** 2)),
@@ -52,6 +50,21 @@ HELD_OUT = {
     "wave with a jump": Case(lambda x: np.sin(5 * x) + 1.2 * (x > 0.7), smooth=False),
     "growth, noisy middle": Case(
         lambda x: np.exp(4 * x) / 20, spread=lambda x: 0.1 + 0.5 * bump(x, 0.5, 0.2)
+    ),
+}
+HELD_OUT = {
+    "falling line": Case(lambda x: 1 - 0.8 * x),
+    "saturation": Case(lambda x: 2.5 * x / (0.1 + x)),
+    "damped wave": Case(lambda x: 2 * np.exp(-3 * x) * np.cos(20 * x)),
+    "sinc": Case(lambda x: 2 * np.sinc(10 * (x - 0.6))),
+    "five waves": Case(lambda x: np.sin(10 * np.pi * x + 1)),
+    "dip on a parabola": Case(lambda x: 2 * x**2 - 1.5 * bump(x, 0.3, 0.05)),
+    "Gompertz": Case(lambda x: 3 * np.exp(-8 * np.exp(-7 * x))),
+    "hockey stick": Case(lambda x: 6 * np.maximum(x - 0.7, 0), smooth=False),
+    "pulse": Case(lambda x: 1.5 * (abs(x - 0.5) < 0.2), smooth=False),
+    "arch, shrinking noise": Case(lambda x: 5 * x * (1 - x), spread=lambda x: 0.7 * np.exp(-2 * x)),
+    "wave, clustered x": Case(
+        lambda x: np.cos(7 * x), design=lambda rng, n: rng.normal(rng.choice([0.2, 0.5, 0.8], n), 0.05)
     ),
 }
 CASES = TUNING | HELD_OUT

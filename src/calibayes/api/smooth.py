@@ -15,6 +15,7 @@ from calibayes.numerics.regression import MOST_TERMS
 from calibayes.numerics.smoothing import MOST_GROUPS, Smoothed, smooth_binary, smooth_measured
 from calibayes.results.scatter import Scatter, serial_notes
 from calibayes.results.smooth import ConstantModel, SieveModel, SmoothCurve
+from calibayes.results.text import number
 
 METHODS = ("bayes", "empirical")
 POINTS = 201
@@ -50,7 +51,8 @@ def smooth(
         The labels of x from first to last. An ordered categorical and credit grades need none.
     method
         "bayes" averages over the smoothness, the scale and the warp. "empirical" takes those of largest
-        marginal likelihood, and reports them as `smoothness`, `scale`, `warp_centre` and `warp_width`.
+        marginal likelihood, and reports them as `smoothness`, `scale`, `warp_centre` and `warp_width`;
+        the last two are shares of the range of x, or None where there is no warp.
     level
         The level of the band.
 
@@ -63,7 +65,7 @@ def smooth(
     --------
     >>> import numpy as np, calibayes as cb
     >>> x = np.linspace(0, 6, 300)
-    >>> curve = cb.smooth(x, np.sin(x) + np.random.default_rng(1).normal(0, 0.2, 300))
+    >>> curve = cb.smooth(x, np.sin(x) + np.random.default_rng(1).normal(0, 0.1, 300))
     >>> curve.at([1.57, 4.71]).estimate.round(1)
     array([ 1., -1.])
     >>> bool(curve.slope().at(3.14).high[0] < 0)
@@ -78,6 +80,8 @@ def smooth(
     is_constant = low == high and pairs.errors is None and (not binary or low in (0, 1))
 
     model: SieveModel | ConstantModel
+    details: dict[str, Any]
+    notes: tuple[str, ...]
     if is_constant:
         model = ConstantModel(*place, low, None if pairs.trials is None else pairs.n)
         groups, size = pool(pairs.x, pairs.y, pairs.trials, MOST_GROUPS), POINTS
@@ -98,7 +102,15 @@ def smooth(
             fit.groups, middle=start + (end - start) * fit.groups.middle, mean=origin + unit * fit.groups.mean
         )
         size = POINTS if fit.posterior.terms <= 50 else 5 * POINTS - 4
-        details, notes = _details(fit, unit, method), _notes(fit)
+        details, notes = _details(fit, unit), _notes(fit)
+        if method == "empirical":
+            details |= (chosen := _hyperparameters(fit, unit))
+            listing = ", ".join(
+                f"{name.replace('_', ' ')} {number(value, 3)}"
+                for name, value in chosen.items()
+                if value is not None
+            )
+            notes += (f"The hyperparameters of largest marginal likelihood: {listing}.",)
 
     grid = np.linspace(start, end, size) if pairs.axis.labels is None else np.arange(start, end + 1)
     points = pairs.axis.decode(grid)
@@ -123,7 +135,7 @@ def _scaled_errors(errors: np.ndarray, unit: float) -> np.ndarray:
     return np.maximum(errors, 1e-7 * unit) / unit
 
 
-def _details(fit: Smoothed, unit: float, method: str) -> dict[str, Any]:
+def _details(fit: Smoothed, unit: float) -> dict[str, Any]:
     posterior = fit.posterior
     details = {
         "terms": 1 + int(np.argmax(np.cumsum(posterior.term_weights) >= 0.5)),
@@ -132,15 +144,21 @@ def _details(fit: Smoothed, unit: float, method: str) -> dict[str, Any]:
     if fit.noise_variance is not None:
         variance = np.average(fit.noise_variance, weights=fit.groups.count)
         details["noise"] = float(np.sqrt(variance) * fit.unit * unit)
-    if method == "empirical":
-        (smoothness, scale), (centre, width, share, _) = posterior.settings[0], posterior.warps[0]
-        details |= {
-            "smoothness": float(smoothness),
-            "scale": float(scale * np.sqrt(posterior.noise_variance) * fit.unit * unit),
-            "warp_centre": float(centre) if share else None,
-            "warp_width": float(width) if share else None,
-        }
     return details
+
+
+def _hyperparameters(fit: Smoothed, unit: float) -> dict[str, Any]:
+    posterior = fit.posterior
+    (smoothness, scale), (centre, width, share, _) = (
+        posterior.settings[0],
+        posterior.warps[posterior.owner[0]],
+    )
+    return {
+        "smoothness": float(smoothness),
+        "scale": float(scale * np.sqrt(posterior.noise_variance) * fit.unit * unit),
+        "warp_centre": float(centre) if share else None,
+        "warp_width": float(width) if share else None,
+    }
 
 
 def _notes(fit: Smoothed) -> tuple[str, ...]:

@@ -131,6 +131,9 @@ class Wavelets:
         # A length that is odd at some level gives a coefficient too many, which is not charged for.
         extra = len(coarse) + sum(map(len, details)) - n
         self.log_evidence = float(evidence + extra * (np.log(2 * np.pi) + 1) / 2)
+        # That is the evidence of one grid. The average over shifts spares part of what each large
+        # coefficient costs there, and these log odds credit it.
+        self.log_evidence += 2.0 * sum(np.count_nonzero(np.abs(level) > 3.5) for level in details)
         # The transform wraps round. Mirrored margins keep the jump from end to start away from the data.
         block = 2**self.levels
         self.margin = min(n, max(n // 16, 256))

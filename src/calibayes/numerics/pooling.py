@@ -68,6 +68,7 @@ def pool(
         starts = np.flatnonzero(np.concatenate([[True], changes]))
     else:
         total = len(x) if trials is None else int(trials.sum())
+        most = -(-total // -(-total // most))  # so that the groups are of one size
         cuts = np.arange(most) * (total / most) // 1
         rows = cuts.astype(int) if trials is None else np.searchsorted(np.cumsum(trials), cuts, side="right")
         starts = np.unique(np.searchsorted(x, x[rows]))

@@ -92,10 +92,7 @@ def solve(sample: Sample, warps: np.ndarray, settings: np.ndarray, terms: int) -
     gram = design @ design.transpose(0, 2, 1)
     total = gram[0, terms, terms] + sample.squares
 
-    smoothness, scale = settings.T[:, :, None]
-    precision = (frequencies(terms) ** (smoothness + 0.5) / scale) ** 2
-    precision[:, 2:POLYNOMIAL_TERMS] /= np.array([6.0, 0.35]) ** 2  # the warp itself may be the whole curve
-    precision[:, 0], precision[:, 1] = 0, 1 / (2 * sample.amplitudes[0]) ** 2
+    precision = _prior_precision(sample, settings, terms)
     precision = np.maximum(precision, 1e-12 * gram[0, 0, 0])  # keeps the matrix positive in floating point
     # With y as a last column, the factor's last row is z. Its corner is not used, and is made safely large.
     stack = np.repeat(gram[:, None], len(settings), axis=1)
@@ -106,17 +103,30 @@ def solve(sample: Sample, warps: np.ndarray, settings: np.ndarray, terms: int) -
     pivots = np.einsum("...ii->...i", factors)[:, :terms]
     precision[:, 0] = 1  # the constant's prior is flat
     log_shrinkage = np.log(np.tile(np.sqrt(precision), (len(warps), 1)) / pivots)
-    # Terms that do not shrink must be few enough for the points to pin down, or the curve is wild between them.
+    # Terms that do not shrink must be few enough for the points to pin down, or the curve runs wild.
+    smoothness = settings[:, :1]
     loose = (smoothness < 0) & (np.arange(terms) >= 2 + 0.7 * len(sample.x))
-    log_prior = np.tile(_log_prior(terms) - 50 * loose, (len(warps), 1))
+    leaning = 0.8 * (smoothness - _ROUGH)  # most curves are smooth
+    log_prior = np.tile(_log_prior(terms) + leaning - 50 * loose, (len(warps), 1))
     sieve = Sieve.fit(factors[:, terms, :terms], log_shrinkage, log_prior, total, sample.noise_freedom)
     return Grid(warps, settings, factors[:, :terms, :terms], sieve)
 
 
+def _prior_precision(sample: Sample, settings: np.ndarray, terms: int) -> np.ndarray:
+    """Of each coefficient over σ, at each setting. Term j has standard deviation scale · j^-(α + 1/2)."""
+    smoothness, scale = settings.T[:, :, None]
+    precision = (frequencies(terms) ** (smoothness + 0.5) / scale) ** 2
+    precision[:, 2:POLYNOMIAL_TERMS] /= (
+        np.array([6.0, 0.35]) ** 2
+    )  # freer for the line, tighter for the parabola
+    precision[:, 0], precision[:, 1] = 0, 1 / (2 * sample.amplitudes[0]) ** 2
+    return precision
+
+
 def _log_prior(terms: int) -> np.ndarray:
-    """Geometric in the number of terms, with more on a line, a plain warp and a parabola."""
+    """Geometric in the number of terms, with more on the polynomials in the warp."""
     log_prior = -_TERM_COST * np.arange(terms)
-    log_prior[1:POLYNOMIAL_TERMS] += 1.4, 1.0, 1.5
+    log_prior[1:POLYNOMIAL_TERMS] += 1.2, 0.3, 1.2
     log_prior[-1] -= np.log(-np.expm1(-_TERM_COST))  # the last K stands for all that follow
     return log_prior
 
@@ -137,7 +147,7 @@ def _settings(sample: Sample, smoothness: tuple[float, ...], scales: int, terms:
     for alpha in smoothness:
         low, high = (
             np.log(0.6 * amplitude / length**1.5),
-            np.log(2 * amplitude * (2.5 * length) ** (alpha + 0.5)),
+            np.log(3.6 * amplitude * (2.5 * length) ** (alpha + 0.5)),
         )
         rows.append(np.column_stack([np.full(scales, alpha), np.exp(low + places * (high - low))]))
     return np.concatenate(rows)

@@ -185,7 +185,7 @@ def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empir
 def _odds_against_memory(sample: Sample) -> float:
     """Log prior odds against serial noise. A few points can be read either way; a time series is evenly spaced."""
     gaps = np.diff(sample.x)
-    return (100 if gaps.std() < 0.5 * gaps.mean() else 300) / len(gaps) - 1
+    return (100 if gaps.std() < 0.5 * gaps.mean() else 600) / len(gaps) - 1
 
 
 def _serial(groups: Groups, evidence: float = 0.5) -> tuple[float, float, int]:

@@ -7,7 +7,6 @@ from numpy.polynomial.legendre import legvander
 
 from calibayes.numerics.sieve import Sieve, normalised
 
-_REACH = 3  # neighbours on each side of a point
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _WORTH_REFITTING = 0.4  # how much of the first term of the variance the data must support
 
@@ -19,19 +18,36 @@ def gross_outliers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     skewed noise is part of the mean, so on that side a point must lie much further out.
     """
     n = len(x)
-    if n < 15:
-        return np.zeros(0, int)
     order = np.argsort(x)
     if (np.diff(x[order]) == 0).any():
         # Scatter tied rows in a way that depends on their values alone, not on their order.
         order = np.lexsort((y, x))
         order = order[np.lexsort((np.arange(n) * _GOLDEN % 1, x[order]))]
-    x, y, rows = x[order], y[order], np.arange(n)
-    start = np.clip(rows - _REACH, 0, n - 2 * _REACH - 1)
-    neighbours = start[:, None] + np.arange(2 * _REACH)
+    wild = np.zeros(0, int)
+    for _ in range(4 if n >= 15 else 0):  # outliers close together shield each other at first
+        found = _far_out(x[order], y[order])
+        wild, order = np.append(wild, order[found]), np.delete(order, found)
+        if len(wild) > n / 8:
+            return np.zeros(0, int)
+        if not len(found):
+            break
+    return wild
+
+
+def _far_out(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    n, rows = len(x), np.arange(len(x))
+    others = 1 + (n >= 500)  # neighbours that may be outliers too
+    reach = 3 * others  # neighbours on each side
+    start = np.clip(rows - reach, 0, n - 2 * reach - 1)
+    neighbours = start[:, None] + np.arange(2 * reach)
     neighbours += neighbours >= rows[:, None]
     ranked = np.sort(y[neighbours], axis=1)
-    beyond = np.maximum(y - ranked[:, -2], ranked[:, 1] - y)  # one of the neighbours may be an outlier too
+    low, usual, high = (
+        ranked[:, others],
+        (ranked[:, reach - 1] + ranked[:, reach]) / 2,
+        ranked[:, -1 - others],
+    )
+    beyond = np.maximum(y - high, low - y)
     bends = np.abs(np.diff(y, 2)) / (0.6745 * np.sqrt(6))
     deviation = np.sort(bends)[len(bends) // 2]
     found = np.flatnonzero(beyond > 3.7 * deviation)
@@ -40,18 +56,20 @@ def gross_outliers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     window = min(25, len(bends))
     nearby = np.clip(found - window // 2, 0, len(bends) - window)[:, None] + np.arange(window)
-    local = np.maximum(np.median(bends[nearby], axis=1), deviation)
-    below, middle, above = np.quantile(y - (ranked[:, 2] + ranked[:, 3]) / 2, [0.1, 0.5, 0.9])
+    below, middle, above = np.quantile(y - usual, [0.1, 0.5, 0.9])
+    # Noise that lingers strays further from its neighbours than its bends suggest.
+    local = np.maximum(
+        np.median(bends[nearby], axis=1), max(deviation, min((above - below) / 2.8, 2 * deviation))
+    )
     tiny = 1e-3 * deviation
-    skew = np.log((above - middle + tiny) / (middle - below + tiny)) * np.sign(y[found] - ranked[found, 2])
+    skew = np.log((above - middle + tiny) / (middle - below + tiny)) * np.sign((y - usual)[found])
     allowance = np.exp(4 * np.clip(skew - 2 / np.sqrt(n), 0, 0.75))
     # At an end or across a gap in x, the curve itself may run on past the neighbours.
     left, right = x[neighbours[found, 0]], x[neighbours[found, -1]]
     gap = np.maximum(left - x[found], x[found] - right) / np.maximum(right - left, 1e-12)
-    leeway = np.where(np.minimum(found, n - 1 - found) < 2, 4 + 6 * np.maximum(gap, 0), 1.5)
-    limit = np.maximum(3.7 * local * allowance, leeway * (ranked[found, -2] - ranked[found, 1]))
-    found = found[beyond[found] > limit]
-    return order[found] if len(found) <= n / 8 else np.zeros(0, int)
+    leeway = np.where(np.minimum(found, n - 1 - found) <= others, 4 + 6 * np.maximum(gap, 0), 1.5)
+    limit = np.maximum(3.7 * local * allowance, leeway * (high - low)[found])
+    return found[beyond[found] > limit]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The basis of the sieve for regression: a line in x, then a line, a parabola and cosines in a warp of x.
+"""The basis of the sieve for regression: a line in a warp of x, a line in x, and a parabola and cosines in the warp.
 
 A warp is a rising map of [0, 1] onto itself. It is steep around a centre, and so spends the cosines'
 resolution where the curve is busy. Each is a row: its centre, its width, the share of the map that is not
@@ -43,7 +43,7 @@ def basis(warps: np.ndarray, x: np.ndarray, terms: int) -> np.ndarray:
         )
         new -= cosines[known - more : known][::-1]
         known += more
-    table[0], table[1], table[2], table[3] = 1.0, 2 * x - 1, 2 * (w - x), 6 * w * (w - 1) + 1
+    table[0], table[1], table[2], table[3] = 1.0, 2 * w - 1, 2 * (w - x), 6 * w * (w - 1) + 1
     return table[:terms].transpose(1, 0, 2)
 
 

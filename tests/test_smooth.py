@@ -1,0 +1,248 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+import calibayes as cb
+from calibayes.numerics import regression, warps
+from calibayes.numerics.sieve import normalised, thin
+from studies.monotone_cases import ar1, grid
+from studies.smooth_cases import CASES
+from studies.smooth_noise import SCENARIOS, measure, wave
+
+
+@pytest.fixture
+def points():
+    return CASES["two humps"].sample(np.random.default_rng(0), 150)
+
+
+def test_the_basis_is_cosines():
+    x = np.linspace(0, 1, 50)
+    expected = np.cos(np.outer(np.arange(1, 34), np.pi * (x + 0.15) / 1.3))
+    np.testing.assert_allclose(warps.basis(warps.IDENTITY, x, 37)[0, 4:], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.5])
+def test_one_factor_gives_the_marginal_likelihood_of_every_k(correlation):
+    rng = np.random.default_rng(0)
+    x, weight = np.sort(rng.random(25)), rng.uniform(5, 20, 25)
+    sample = regression.Sample(x, wave(x) + rng.normal(0, 0.3, 25), weight, 1.0, True, correlation)
+    warp, setting = np.array([[0.4, 0.1, 0.7, 0]]), np.array([[1.0, 2.0]])
+    ours = regression.solve(sample, warp, setting, 10).sieve.log_weight[0] - regression._log_prior(10)
+    design = warps.basis(warp, x, 10)[0]
+    variances = 1 / regression._prior_precision(sample, setting, 10)[0, 1:]
+    noise = correlation ** np.abs(np.subtract.outer(range(25), range(25))) / np.sqrt(np.outer(weight, weight))
+    dense = [
+        stats.multivariate_normal(cov=noise + 1e5 + design[1:k].T * variances[: k - 1] @ design[1:k]).logpdf(
+            sample.y
+        )
+        for k in range(1, 11)
+    ]
+    np.testing.assert_allclose(ours - ours[0], np.array(dense) - dense[0], atol=1e-3)
+
+
+def test_thinning_keeps_heavy_weights_and_the_shape_of_the_rest():
+    weight = np.append(0.5, 0.5 * normalised(-(np.linspace(-2, 2, 500) ** 2)))
+    kept, share = thin(weight, 30)
+    assert len(kept) <= 30 and (kept[0], share[0]) == (0, pytest.approx(0.5, abs=0.01))
+    assert share @ kept == pytest.approx(weight @ np.arange(501), rel=0.02)
+
+
+def test_draws_agree_with_the_bands(points):
+    curve = cb.smooth(*points)
+    for each in (curve, curve.slope()):
+        draws = each.draws(4000, rng=0)
+        spread = np.sqrt(np.mean((draws - each.estimate) ** 2, axis=0))
+        assert np.median(spread / (each.high - each.estimate)) == pytest.approx(1 / 1.98, rel=0.1)
+        low, high = each.band(simultaneous=True)
+        assert 0.92 < ((low < draws) & (draws < high)).all(axis=1).mean() < 0.995
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "most"),
+    [
+        ("Gaussian", 100, 0.085),
+        ("3% gross outliers", 100, 0.09),
+        ("3% gross outliers", 3000, 0.025),
+        ("exponential", 1000, 0.04),
+        ("AR(1), ρ = 0.6", 300, 0.11),
+        ("8 tied values of x", 100, 0.09),
+        ("known standard errors", 100, 0.075),
+        ("0/1", 300, 0.075),
+        ("events out of 50", 100, 0.02),
+    ],
+)
+def test_coverage_and_error(name, n, most):
+    held, whole, error = measure(SCENARIOS[name], n, 20)
+    assert held > 0.9 and whole >= 0.8 and error < most
+
+
+def test_changing_noise_changes_the_bands():
+    rng, case = np.random.default_rng(0), CASES["sine, fanning noise"]
+    curve = cb.smooth(*case.sample(rng, 1000))
+    x, y = case.sample(rng, 4000)
+    low, high = curve.at(x).prediction_band()
+    inside = (low < y) & (y < high)
+    assert inside[:800].mean() == pytest.approx(0.95, abs=0.04) == inside[-800:].mean()
+    assert np.diff(curve.at(0.9).band(), axis=0) > 2 * np.diff(curve.at(0.1).band(), axis=0)
+
+
+def test_the_correlation_is_that_of_the_monotonicity_test():
+    x = grid(500)
+    y = wave(x) + 0.3 * ar1(np.random.default_rng(0), 500, 0.6)
+    assert cb.smooth(x, y).correlation == pytest.approx(cb.monotone_test(x, y).correlation)
+    assert cb.smooth(x, y).correlation == pytest.approx(0.6, abs=0.12)
+
+
+def test_the_slope():
+    x = np.linspace(10, 30, 500)
+    slope = cb.smooth(x, 5 * np.sin(x / 2) + np.random.default_rng(0).normal(0, 0.2, 500)).slope()
+    truth = 2.5 * np.cos(slope.x / 2)
+    assert np.median(abs(slope.estimate - truth)) < 0.05
+    assert np.mean((slope.low < truth) & (truth < slope.high)) > 0.9
+
+
+def test_units_and_order_do_not_matter(points):
+    x, y = points[0].round(2), points[1].copy()
+    y[40] = 25
+    order = np.random.default_rng(0).permutation(len(x))
+    x.flags.writeable = y.flags.writeable = False
+    curve, other = cb.smooth(x, y), cb.smooth(1e9 * x[order] - 7, 1e-6 * y[order] + 1e-3)
+    assert curve.notes == other.notes and "1 gross outlier" in curve.notes[0]
+    np.testing.assert_allclose(1e6 * (other.high - 1e-3), curve.high, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["bayes", "empirical"])
+@pytest.mark.parametrize(
+    ("x", "curve", "within"),
+    [
+        (np.array([0.0, 1, 2, 10, 30]), lambda x: 2 * x, 1e-8),
+        (grid(20), lambda x: 7.5 + 0 * x, 0),
+        (grid(50), lambda x: x**2, 1e-6),
+        (grid(100), lambda x: np.sin(6 * x), 1e-5),
+        (np.arange(12.0) % 2, lambda x: 3 + x, 1e-6),
+    ],
+)
+def test_noise_free_data_give_the_exact_curve(x, curve, within, method):
+    fit = cb.smooth(x, curve(x), method=method).at(x)
+    np.testing.assert_allclose(fit.estimate, curve(x), atol=within, rtol=0)
+    assert np.max(fit.high - fit.low) <= 1e-4 * np.ptp(curve(x))
+
+
+def test_many_cycles_are_followed():
+    x = grid(600)
+    truth = 5 * x + np.sin(2 * np.pi * 50 * x)
+    curve = cb.smooth(x, truth + np.random.default_rng(0).normal(0, 0.3, 600)).at(x)
+    assert np.mean((curve.estimate - truth) ** 2) < 0.04
+
+
+def test_many_rows():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=400_000)
+    y = np.log1p(x) + rng.normal(size=len(x))
+    y[7] = 1e9
+    curve = cb.smooth(x, y).at([0.1, 1, 5, 20])
+    assert (abs(curve.estimate - np.log1p(curve.x)) < [0.02, 0.01, 0.03, 0.15]).all()
+    assert np.diff(curve.prediction_band(), axis=0)[0] == pytest.approx(3.92, rel=0.05)
+
+
+def test_rates_stay_in_bounds_and_trials_equal_the_rows():
+    rng = np.random.default_rng(0)
+    x, trials = np.arange(20.0), rng.integers(1, 30, 20)
+    events = rng.binomial(trials, expit(x - 12))
+    y = np.concatenate([np.arange(total) < some for some, total in zip(events, trials, strict=True)])
+    table, rows = cb.smooth(x, events, trials=trials), cb.smooth(np.repeat(x, trials), y)
+    np.testing.assert_allclose(table.high, rows.high)
+    for values in (*table.band(simultaneous=True), table.draws(), *table.at([-50, 50]).band()):
+        assert values.min() >= 0 and values.max() <= 1
+    assert cb.smooth(x, 0 * x, trials=50).high == pytest.approx(1 - 0.025**0.001)
+
+
+def test_no_confident_answer_outside_the_data(points):
+    outside = cb.smooth(*points).at([-0.5, 0.5, 1.2])
+    assert np.isinf(outside.high).tolist() == [True, False, True] and "outside" in outside.notes[-1]
+    assert np.isinf(outside.prediction_band()[0][0]) and np.isinf(outside.slope().high[0])
+    with pytest.raises(cb.InputError, match="outside"):
+        outside.draws()
+
+
+def test_empirical_bayes_reports_its_choice(points):
+    full, empirical = (cb.smooth(*points, method=method) for method in ("bayes", "empirical"))
+    assert empirical.scale > 0 and empirical.smoothness in (-0.5, 1, 2.5)
+    assert "smoothness" in repr(empirical) and "smoothness" not in full.details
+    assert ((full.low < empirical.estimate) & (empirical.estimate < full.high)).all()
+
+
+def test_dates(points):
+    days = pd.date_range("2021-03-01", periods=150)
+    by_date, by_number = cb.smooth(days, points[1]), cb.smooth(np.arange(150), points[1])
+    assert by_date.x[0] == np.datetime64("2021-03-01")
+    assert by_date.at("2021-03-11").estimate == pytest.approx(by_number.at(10).estimate)
+    assert by_date.slope().at("2021-03-11T12:00").high == pytest.approx(by_number.slope().at(10.5).high)
+    json.dumps(by_date.to_dict())
+    assert by_date.plot().lines and by_date.slope().plot().lines
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"standard_errors": 0}, "above 0"),
+        ({"standard_errors": [1, 2]}, "same length"),
+        ({"standard_errors": 1, "trials": 20}, "not both"),
+        ({"method": "reml"}, "method"),
+        ({"level": 95}, "0.95"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(cb.InputError, match=message):
+        cb.smooth(range(10), range(10), **options)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_awkward_samples_give_finite_answers(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([5, 6, 9, 15, 24, 40, 150]))
+    x = [rng.random(n), np.arange(n) % 2, np.arange(n) % 4, rng.lognormal(0, 8, n), np.arange(n) == 0][
+        seed % 5
+    ]
+    y = [
+        rng.standard_cauchy(n),
+        rng.poisson(0.3, n),
+        np.arange(n) == 1,
+        x > np.median(x),
+        x * 1e200,
+        rng.normal(size=n),
+    ]
+    y = y[seed // 5 % 6]
+    curve, verdict = cb.smooth(x, y), cb.monotone_test(x, y)
+    assert np.isfinite([curve.low, curve.high]).all()
+    assert (curve.low <= curve.estimate).all() and (curve.estimate <= curve.high).all()
+    assert 0 <= verdict.pvalue <= 1 and all(each.low <= each.size <= each.high for each in verdict.reversals)
+
+
+def test_co2_shows_its_cycles(shared):
+    table = pd.read_csv(shared / "tables" / "co2.csv")
+    estimate = cb.smooth(table.year, table.co2).estimate
+    detrended = estimate - np.convolve(estimate, np.ones(25) / 25, "same")
+    assert np.count_nonzero(np.diff(1 * (detrended[13:-13] > 0)) == -1) in (38, 39)
+
+
+def test_command(cli, tmp_path):
+    x = np.arange(60)
+    rows = "".join(f"2020-01-01T00:{m:02},{m / 10 + m % 3 / 50},0.1,{'ab'[m % 2]}\n" for m in x)
+    text = f"# a comment\ntime,level,se,site\n{rows}"
+    words = ["smooth", "-", "--x", "time", "--y", "level", "--format", "json"]
+    plain = json.loads(cli(*words, "--at", "2020-01-01T00:30", stdin=text).stdout)[0]
+    assert plain["x"] == "2020-01-01T00:30" and plain["estimate"] == pytest.approx(3.02, abs=0.03)
+    known = [*words, "--at", "2020-01-01T00:30", "--standard-errors", "se"]
+    wide = json.loads(cli(*known, "--band", "prediction", stdin=text).stdout)[0]
+    assert wide["high"] - wide["low"] == pytest.approx(0.4, abs=0.03)
+    assert json.loads(cli(*known, "--slope", stdin=text).stdout)[0]["estimate"] == pytest.approx(
+        144, rel=0.05
+    )
+    grouped = cli(*words, "--by", "site", "--plot", tmp_path / "plot.png", stdin=text)
+    assert {row["group"] for row in json.loads(grouped.stdout)} == {"a", "b"}
+    assert cli(*words, "--at", "noon", stdin=text).exit_code == 2
