@@ -1,4 +1,4 @@
-"""Curves and kinds of noise for the studies and tests of `monotone_test`. The null is a curve that never rises.
+"""Curves and kinds of noise for the study of `monotone_test`. The null is a curve that never rises.
 
 A scenario takes a generator and n, and gives x and y.
 """

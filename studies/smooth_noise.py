@@ -66,7 +66,7 @@ SCENARIOS = {
 
 
 def measure(scenario, n, repeats):
-    """Over x and over samples: the pointwise coverage, the simultaneous coverage and the root mean square error."""
+    """The pointwise coverage, the simultaneous coverage and the root mean square error."""
     rng, rows = np.random.default_rng(n), []
     for _ in range(repeats):
         curve_of, x, y, options = scenario(rng, n)

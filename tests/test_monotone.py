@@ -3,6 +3,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -76,6 +77,7 @@ def test_a_large_jump_hides_no_reversal_and_an_outlier_makes_none():
     assert start <= 0.7 < end
     for place in (0, 77, 199):
         assert not cb.monotone_test(x, x + noise + 1e6 * (np.arange(200) == place)).reject
+        assert cb.monotone_test(x, noise - 3 * x + 1e6 * (np.arange(200) == place)).reject
 
 
 def test_units_order_and_direction_do_not_matter(hump):
@@ -145,6 +147,14 @@ def test_dates(hump, form):
     ]
     json.dumps(verdict.to_dict())
     assert verdict.plot().patches
+
+
+def test_ordered_categories(hump):
+    bands = pd.cut(pd.Series(hump[0]), 10)
+    [(start, end)] = cb.monotone_test(bands, hump[1], "decreasing").regions
+    assert start.right < 0.45 and 0.4 < end.right < 0.7
+    grades = pl.Series(GRADES, dtype=pl.Enum(GRADES[::-1]))
+    assert cb.monotone_test(grades, DEFAULTS, "decreasing", trials=LOANS).regions == [("BB", "BBB")]
 
 
 def test_missing_rows_are_counted_and_the_input_is_unchanged(hump):

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from calibayes.checks import Seed, check_choice, check_level, check_number, check_rng, listed
+from calibayes.checks import Seed, check_choice, check_level, check_number, check_rng, listed, plural
 from calibayes.data.pairs import Pairs, as_pairs, finite_range
 from calibayes.errors import InputError
 from calibayes.numerics.monotone import MOST_GROUPS, Rise, find_rises
 from calibayes.numerics.pooling import Groups, pool
 from calibayes.numerics.salomond import DEFAULT_M0, StepPrior, step_test
+from calibayes.numerics.unruly import gross_outliers
 from calibayes.results.monotone import MonotoneVerdict, Reversal, evidence
 from calibayes.results.result import plain
 from calibayes.results.scatter import Scatter, serial_notes
@@ -22,6 +23,8 @@ from calibayes.results.text import number, percent
 
 DIRECTIONS = ("increasing", "decreasing")
 METHODS = ("multiscale", "salomond")
+_STRAY = 15  # standard deviations
+_MOST_ROWS_SCREENED = 50_000  # in more rows than this, a stray value blinds only a short stretch
 
 
 def monotone_test(
@@ -93,6 +96,8 @@ def monotone_test(
     if method != "salomond" and (m0 is not None or prior is not None):
         raise InputError("m0 and prior belong to method='salomond'; the default test has neither.")
     pairs = as_pairs(x, y, trials=trials, x_order=x_order)
+    if method == "multiscale" and trials is None:
+        pairs = _without_stray_values(pairs)
     low, high = finite_range(pairs.y, "y") if trials is None else (0.0, 1.0)
     binary = pairs.takes_only(low, high)
     if method == "salomond":
@@ -113,6 +118,19 @@ def monotone_test(
         level=level,
         scatter=Scatter.of(pairs, found["groups"], binary and low < high),
         **found,
+    )
+
+
+def _without_stray_values(pairs: Pairs) -> Pairs:
+    """Leave out a stray value or two, whose variance would hide any reversal. Heavy tails stay in."""
+    if pairs.n > _MOST_ROWS_SCREENED or pairs.takes_only(*finite_range(pairs.y, "y")):
+        return pairs
+    stray = gross_outliers(pairs.x, pairs.y / np.abs(pairs.y).max(), sigmas=_STRAY)
+    if not 0 < len(stray) <= 2 + pairs.n / 1000:
+        return pairs
+    note = f"Left out {plural(len(stray), 'gross outlier')}."
+    return replace(
+        pairs, x=np.delete(pairs.x, stray), y=np.delete(pairs.y, stray), notes=(*pairs.notes, note)
     )
 
 
@@ -147,13 +165,13 @@ def _multiscale(
         sentence = _found(pairs, direction, reversals, strength, level)
     else:
         beyond = f" of more than {tolerance:g}" if tolerance else ""
-        sentence = f"No reversal{beyond} found ({strength}). That does not prove that {pairs.y_name} is {direction}: "
+        sentence = _not_found(pairs, direction, strength, beyond)
         if math.isinf(detectable):
             sentence += "the data are too few to show a reversal of any size with confidence."
         else:
             sentence += (
-                f"a steady {_wrong_way(direction)} of {number(detectable, 2)} across {finding.reach:.0%} of the data "
-                "would probably have been found, and a smaller or narrower one could be missed."
+                f"a steady {_wrong_way(direction)} of {number(detectable, 2)} across {finding.reach:.0%} "
+                "of the data would probably have been found, and a smaller or narrower one could be missed."
             )
     notes = serial_notes(finding.correlation, finding.groups.merged)
     if finding.close_up:
@@ -191,8 +209,7 @@ def _salomond(
     if reversals:
         sentence = _found(pairs, direction, reversals, strength, level)
     else:
-        sentence = (
-            f"No reversal found ({strength}). That does not prove that {pairs.y_name} is {direction}: "
+        sentence = _not_found(pairs, direction, strength) + (
             f"the test passes over a {_wrong_way(direction)} of up to {number(float(finding.threshold), 2)}."
         )
     notes = ["This test depends on the units of y, and raises false alarms on steep curves and jumps."]
@@ -249,6 +266,10 @@ def _reversals(pairs: Pairs, rises: list[Rise], unit: float) -> tuple[Reversal, 
 
 def _wrong_way(direction: str) -> str:
     return "fall" if direction == "increasing" else "rise"
+
+
+def _not_found(pairs: Pairs, direction: str, strength: str, beyond: str = "") -> str:
+    return f"No reversal{beyond} found ({strength}). That does not prove that {pairs.y_name} is {direction}: "
 
 
 def _found(pairs: Pairs, direction: str, reversals: tuple[Reversal, ...], strength: str, level: float) -> str:

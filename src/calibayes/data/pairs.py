@@ -146,8 +146,13 @@ def _column(values: Any, name: str) -> np.ndarray:
 
 def _read_axis(x: Any, order: Any, is_table: bool) -> tuple[Axis, Floats, tuple[str, ...]]:
     dtype = getattr(x, "dtype", None)
-    if order is None and (getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"):
-        order = dtype.categories  # type: ignore[union-attr]
+    if order is None and getattr(dtype, "ordered", False):  # pandas' ordered categories
+        codes = np.asarray(getattr(x, "cat", x).codes)
+        return Axis(labels=tuple(x.dtype.categories.tolist())), np.where(codes < 0, np.nan, codes), ()
+    if order is None and type(dtype).__name__ == "Enum":  # and polars'
+        order = x.dtype.categories
+    if getattr(dtype, "tz", None):  # in UTC, without making an object of each
+        x = np.asarray(x, f"M8[{x.dtype.unit}]")
     array, notes = _column(x, "x"), ()
     if order is None:
         times = _as_times(x, array, "x")

@@ -108,7 +108,7 @@ class Scan:
 
 @dataclass(frozen=True)
 class NullLaw:
-    """Simulated maxima of the wide contrasts, and each layer's penalties with how many contrasts have them."""
+    """Simulated maxima of the wide contrasts, and each layer's penalties with their contrasts' number."""
 
     maxima: np.ndarray
     tallies: list[tuple[np.ndarray, np.ndarray]]

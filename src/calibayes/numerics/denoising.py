@@ -77,7 +77,7 @@ class SpikeAndSlab:
 
     @classmethod
     def fit(cls, details: np.ndarray) -> "SpikeAndSlab":
-        """Take the weight and the variance of largest marginal likelihood, from a histogram of the details."""
+        """Take the weight and variance of largest marginal likelihood, from a histogram of the details."""
         squares = details**2
         bins = (8 * np.log1p(squares)).astype(np.intp)
         count = np.bincount(bins)

@@ -177,7 +177,7 @@ def _measure(
 
     resolutions = 2 ** np.arange(1, int(np.ceil(np.log2(len(count)))) + 1)
     cautions = 1 + np.sqrt(2 * np.log(resolutions))  # the more bins, the more that the best pair owes to luck
-    change, error, start, end = np.array(list(map(best_pair, resolutions, cautions))).T
+    change, error, start, end = np.array(list(map(best_pair, resolutions.tolist(), cautions))).T
     best = int(np.argmax(change - cautions * error))
     low = change[best] - (bar + 0.15 * best) * error[best]
     # A bin's mean falls short of the peak inside it, so the upper limit looks through finer bins too.
@@ -191,7 +191,7 @@ def _measure(
 def _detectable(
     layer: Contrasts, error: np.ndarray, critical: float, noise: Noise, binary: bool
 ) -> tuple[float, float]:
-    """The steady rise over a quarter of the data or so that would be found wherever it lay, and that share."""
+    """The steady rise over about a quarter of the data that would be found anywhere, and that share."""
     cells = len(layer.count)
     before = np.append(0, np.cumsum(layer.count)) / layer.count.sum()
     share = before[layer.start + layer.width] - before[layer.start]
@@ -205,7 +205,7 @@ def _detectable(
         bar = np.sqrt(noise.total_freedom * np.expm1(np.minimum(bar**2 / noise.total_freedom, 50)))
     needed = (bar + _POWER_MARGIN) * error[rows]
     if binary:  # the rise itself brings events, and their variance
-        needed += (bar + _POWER_MARGIN) ** 2 / 3 * sum(side.sum(axis=1) for side in layer.sides)[rows]
+        needed += (bar + _POWER_MARGIN) ** 2 / 3 * (layer.sides[0] + layer.sides[1]).sum(axis=1)[rows]
     rank = (before[1:] + before[:-1]) / 2
     gain = (layer.weights @ rank)[rows] / (rank[layer.start + layer.width - 1] - rank[layer.start])[rows]
     by_place = np.full(cells, np.inf)

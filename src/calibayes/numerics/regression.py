@@ -61,7 +61,7 @@ class Sample:
 
     @cached_property
     def amplitudes(self) -> tuple[float, float]:
-        """In units of σ: the spread of y, and that of its departure from a line, but at least the least visible."""
+        """In units of σ: the spread of y and that of its departure from a line, or the least visible."""
         share = self.weight / self.weight.sum()
         x, y = self.x - share @ self.x, self.y - share @ self.y
         spread = share @ y**2 / self.deviation**2
@@ -294,7 +294,7 @@ def fit(sample: Sample, least_terms: int, *, empirical: bool = False, warp: bool
             lead = 1 + np.argmax(
                 log_sum(solve(sample, warps[1:], settings[1::3], 64).log_evidence()) + prior[1:]
             )
-            warps, prior = warps[[0, lead]], prior[[0, lead]]
+            warps, prior = warps[[0, int(lead)]], prior[[0, int(lead)]]
         grid = solve(sample, warps, settings, terms)
         log_weight = (grid.log_evidence() + prior[:, None]).ravel()
         weight = normalised(log_weight)

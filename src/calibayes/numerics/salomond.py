@@ -16,7 +16,7 @@ _CALIBRATION_RUNS, _CALIBRATION_DRAWS = 999, 201
 
 @dataclass(frozen=True)
 class StepPrior:
-    """Prior (17): k ~ Geom(p), σ² ~ IG(alpha, beta), and k levels ~ N(m, σ²/mu); m is the mean of y if None."""
+    """Prior (17): k ~ Geom(p), σ² ~ IG(alpha, beta), k levels ~ N(m, σ²/mu). No m means the mean of y."""
 
     p: float = 0.02
     alpha: float = 1.0
@@ -33,7 +33,7 @@ class StepModel:
         self.k = np.arange(2, int(max(min(self.n // 2, MOST_BINS, len(groups)), 2)) + 1)
         # One row of edges for each k, padded with empty bins.
         self.edges = np.full((len(self.k), self.k[-1] + 1), len(groups))
-        for row, k in enumerate(self.k):
+        for row, k in enumerate(self.k.tolist()):
             edges = even_edges(groups.count, k, keep_large=False)
             self.edges[row, : len(edges)] = edges
         self.count = self._binned(groups.count)
@@ -99,7 +99,7 @@ def step_test(
     alpha: float,
     rng: np.random.Generator,
 ) -> StepFinding:
-    """Run the test. With no `m0`, it is set so that a flat curve with this noise is rejected at rate `alpha`."""
+    """With no `m0`, it is set so that a flat curve with this noise is rejected at rate `alpha`."""
     model, squares = StepModel(groups, prior), float(groups.squares.sum())
     rises, scale = model.largest_rises(groups.mean, squares, _DRAWS, rng)
     excess, pvalue = (rises - tolerance) / scale, np.nan

@@ -29,7 +29,7 @@ class Sequence:
         *,
         empirical: bool = False,
     ) -> "Sequence":
-        """`deviations` are the prior's, by setting and block; `log_prior` is that of K at each block's end."""
+        """`deviations` are the prior's, by setting and block; `log_prior` is K's at each block's end."""
         power = np.add.reduceat(observed**2, edges[:-1])
         shrunk = 1 / (1 + deviations**2)
         kept = deviations**2 * shrunk

@@ -40,7 +40,7 @@ class Smoothed:
 def smooth_measured(x: np.ndarray, y: np.ndarray, errors: np.ndarray | None, empirical: bool) -> Smoothed:
     """Smooth a measured outcome that is not constant."""
     groups = pool(x, y, None, MOST_GROUPS, precision=None if errors is None else errors**-2, spaced=True)
-    wild = _outliers(x, y, groups) if errors is None else []
+    wild = _outliers(x, y, groups) if errors is None else np.zeros(0, int)
     if not len(wild):
         return _smooth_groups(groups, errors is not None, empirical)
     rest = pool(np.delete(x, wild), np.delete(y, wild), None, MOST_GROUPS, spaced=True)
@@ -183,7 +183,7 @@ def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empir
 
 
 def _odds_against_memory(sample: Sample) -> float:
-    """Log prior odds against serial noise. A few points can be read either way; a time series is evenly spaced."""
+    """Log prior odds against serial noise: high among few points, and lower where x is evenly spaced."""
     gaps = np.diff(sample.x)
     return (100 if gaps.std() < 0.5 * gaps.mean() else 600) / len(gaps) - 1
 

@@ -70,7 +70,7 @@ def _irregularity(squares: np.ndarray, freedom: np.ndarray) -> float:
     squares = squares * (total / squares.sum())
     sums, sizes = (np.concatenate([[0], np.cumsum(values)]) for values in (squares, freedom))
     windows = [(np.zeros(groups - 1, int), np.arange(1, groups))]
-    for width in 2 ** np.arange(int(np.log2(groups - 1)) + 1):
+    for width in (2**power for power in range((groups - 1).bit_length())):
         start = np.arange(0, groups - width + 1, max(width // 4, 1))
         windows.append((start, start + width))
     evidence = []

@@ -11,8 +11,8 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 _WORTH_REFITTING = 0.4  # how much of the first term of the variance the data must support
 
 
-def gross_outliers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The rows that lie far outside the values of their neighbours on both sides.
+def gross_outliers(x: np.ndarray, y: np.ndarray, sigmas: float = 3.7) -> np.ndarray:
+    """The rows that lie `sigmas` or more outside the values of their neighbours on both sides.
 
     A jump, a slope or a peak of several points stays within its neighbours' values. The long tail of
     skewed noise is part of the mean, so on that side a point must lie much further out.
@@ -25,7 +25,7 @@ def gross_outliers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         order = order[np.lexsort((np.arange(n) * _GOLDEN % 1, x[order]))]
     wild = np.zeros(0, int)
     for _ in range(4 if n >= 15 else 0):  # outliers close together shield each other at first
-        found = _far_out(x[order], y[order])
+        found = _far_out(x[order], y[order], sigmas)
         wild, order = np.append(wild, order[found]), np.delete(order, found)
         if len(wild) > n / 8:
             return np.zeros(0, int)
@@ -34,7 +34,7 @@ def gross_outliers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return wild
 
 
-def _far_out(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _far_out(x: np.ndarray, y: np.ndarray, sigmas: float) -> np.ndarray:
     n, rows = len(x), np.arange(len(x))
     others = 1 + (n >= 500)  # neighbours that may be outliers too
     reach = 3 * others  # neighbours on each side
@@ -50,7 +50,7 @@ def _far_out(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     beyond = np.maximum(y - high, low - y)
     bends = np.abs(np.diff(y, 2)) / (0.6745 * np.sqrt(6))
     deviation = np.sort(bends)[len(bends) // 2]
-    found = np.flatnonzero(beyond > 3.7 * deviation)
+    found = np.flatnonzero(beyond > sigmas * deviation)
     if not len(found) or deviation == 0:
         return np.zeros(0, int)
 
@@ -68,7 +68,7 @@ def _far_out(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     left, right = x[neighbours[found, 0]], x[neighbours[found, -1]]
     gap = np.maximum(left - x[found], x[found] - right) / np.maximum(right - left, 1e-12)
     leeway = np.where(np.minimum(found, n - 1 - found) <= others, 4 + 6 * np.maximum(gap, 0), 1.5)
-    limit = np.maximum(3.7 * local * allowance, leeway * (high - low)[found])
+    limit = np.maximum(sigmas * local * allowance, leeway * (high - low)[found])
     return found[beyond[found] > limit]
 
 

@@ -1,4 +1,4 @@
-"""The basis of the sieve for regression: a line in a warp of x, a line in x, and a parabola and cosines in the warp.
+"""The basis for regression: a line in a warp of x, a line in x, then a parabola and cosines in the warp.
 
 A warp is a rising map of [0, 1] onto itself. It is steep around a centre, and so spends the cosines'
 resolution where the curve is busy. Each is a row: its centre, its width, the share of the map that is not
@@ -11,7 +11,7 @@ POLYNOMIAL_TERMS = 4
 IDENTITY = np.array([[0.5, 1.0, 0.0, 0.0]])
 _MARGIN = 0.15  # the cosines span this much beyond each end, so that they are not all level there
 _WIDEST, _NARROWING = 0.26, 2.5
-# (share, bend, prior probability): a step that takes nearly all the cosines, one that leaves some, and a bend.
+# (share, bend, prior probability): a step that takes nearly all the cosines, a milder one, and a bend.
 _KINDS = ((0.99, 0, 0.5), (0.7, 0, 0.2), (0.7, 1, 0.3))
 _END_PRIOR = 0.12
 
@@ -63,7 +63,7 @@ def width_at(depth: int) -> float:
 
 
 def family(depth: int, near: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The warps of one width, all or those around some centres, and each one's share of that width's prior."""
+    """The warps of one width, all or those near some centres, and each one's share of its prior."""
     steps = round(1 / width_at(depth))
     places = np.arange(steps + 1)
     if near is not None:

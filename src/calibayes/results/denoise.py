@@ -79,7 +79,7 @@ class SignalCurve(Curve):
             np.arange(0, len(observed), step), observed[::step], ".", ms=2, color=plotting.GREY, alpha=0.5
         )
         shown = slice(None, None, -(-len(self.x) // MOST_PLOTTED))
-        values = (array[shown] for array in (self.x, self.estimate, self.low, self.high))
-        plotting.line_with_band(ax, *values, plotting.colour(0), linewidth=1)  # type: ignore[call-arg]
+        x, estimate, low, high = (array[shown] for array in (self.x, self.estimate, self.low, self.high))
+        plotting.line_with_band(ax, x, estimate, low, high, plotting.colour(0), linewidth=1)
         plotting.label(ax, x=self.x_name, y=self.quantity)
         return ax

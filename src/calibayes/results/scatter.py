@@ -80,7 +80,8 @@ def serial_notes(correlation: float, binned: bool) -> list[str]:
     """What to tell of the serial correlation that was allowed for."""
     if correlation < 0.1:
         return []
-    note = f"Allowed for a serial correlation of {correlation:.2f} between neighbouring {'bins' if binned else 'points'}."
+    between = "bins" if binned else "points"
+    note = f"Allowed for a serial correlation of {correlation:.2f} between neighbouring {between}."
     if correlation >= MAX_CORRELATION:
         note += " That is the most that is allowed for: slower noise cannot be told from the curve."
     return [note]

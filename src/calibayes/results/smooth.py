@@ -119,7 +119,7 @@ class SieveModel(RangeModel):
         return min(0.1, 4 / self.fit.groups.count.sum())
 
     def _stretch(self, u: Floats) -> Floats:
-        """The factor on the posterior's spread: for doubt about the noise, and without limit past the ends."""
+        """The factor on the spread, for doubt about the noise; it grows without limit past the ends."""
         room = 1 - np.maximum(np.abs(u - 0.5) - 0.5, 0) / self._overhang
         widening = np.interp(u, self.fit.groups.middle, self.fit.widening)
         return np.divide(widening, room, out=np.full(len(u), np.inf), where=room > 0)
@@ -232,8 +232,10 @@ class SmoothCurve(Curve):
         entries = [] if self.is_slope else [self.scatter.draw(ax)]
         numbers = self.model.axis.encode(self.x, "x")
         order = np.argsort(numbers)
-        values = (array[order] for array in (self.estimate, self.low, self.high))
-        line = plotting.line_with_band(ax, self.scatter.place(numbers[order]), *values, plotting.colour(0))
+        estimate, low, high = (array[order] for array in (self.estimate, self.low, self.high))
+        line = plotting.line_with_band(
+            ax, self.scatter.place(numbers[order]), estimate, low, high, plotting.colour(0)
+        )
         entries.append((line, f"curve, with {percent(self.level)} {self.band_name} band"))
         self.scatter.label(ax, f"{self.quantity} ({self.unit})" if self.unit else self.quantity)
         plotting.legend(ax, *zip(*entries, strict=True))
