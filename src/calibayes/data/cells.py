@@ -133,12 +133,6 @@ def join_histograms(parts: list[Histograms]) -> Histograms:
     return Histograms(sizes.cumsum(), count, symbols)
 
 
-def take_histograms(histograms: Histograms, samples: Integers) -> Histograms:
-    """The given samples, in that order."""
-    offsets, entries = _gather(histograms.offsets, samples)
-    return Histograms(offsets, histograms.count[entries], histograms.symbols[entries])
-
-
 def _dense_blocks(matrix: NDArray[Any], place: Place) -> Iterator[tuple[Integers, Integers]]:
     height, width = matrix.shape
     # A column-major matrix is read many rows at a time, so that each cache line is fetched once.

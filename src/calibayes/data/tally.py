@@ -16,7 +16,6 @@ from calibayes.data.cells import (
     as_sparse,
     histograms_of,
     join_histograms,
-    take_histograms,
 )
 from calibayes.data.codes import Coder, as_list
 from calibayes.errors import InputError
@@ -64,7 +63,7 @@ def take(tally: Tally, rows: Integers) -> Tally:
     if cells is not None:
         cells = cells.take(rows) if isinstance(cells, SparseCells) else cells[rows]
     return tally._replace(
-        histograms=take_histograms(tally.histograms, rows),
+        histograms=tally.histograms.take(rows),
         samples=pick(tally.samples),
         cells=cells,
         stretches=pick(tally.stretches),
