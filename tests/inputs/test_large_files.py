@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calibayes import InputError, read_counts
-from calibayes.io import duck, large, source, text
+from calibayes.io import duck, large, packed, source, text
 from tests.inputs.helpers import histograms, of_tokens
 
 AWKWARD = [
@@ -139,3 +140,38 @@ def test_a_full_disk_is_an_error(saved, monkeypatch):
     monkeypatch.setattr(Path, "open", full)
     with pytest.raises(InputError, match=r"No space left.*TMPDIR"):
         as_large(path, kind="lines")
+
+
+def test_a_query_that_runs_out_of_memory_is_done_in_parts(saved):
+    def fetch(connection, query, what):
+        if "% 16 =" not in query and "% 4 = 1" not in query:
+            raise duckdb.OutOfMemoryException("Out of Memory Error")
+        return duck.fetch(connection, query, what)
+
+    path = saved("".join(f"{n % 90}\n" for n in range(100)) + "\n")
+    with mock.patch.object(large, "fetch", fetch):
+        counts = as_large(path, kind="lines")
+    assert (histograms(counts), counts.notes[-1]) == ([{1: 80, 2: 10}], "Left out 1 empty line.")
+
+
+@settings(max_examples=60)
+@given(tokens, st.integers(1, 3), st.integers(1, 40), st.booleans(), st.sampled_from(["", "\n"]))
+def test_sorting_very_many_tokens_gives_the_same_counts(saved, tokens, words, piece, colliding, end):
+    lines = [*tokens, "x" * 8, "x" * 9, "x" * 16, "x" * 17, *tokens[::2], "x" * 8]
+    path = saved("\n".join(lines) + end)
+    hashes = (lambda rows: rows[:, 0] << 63) if colliding else packed._hashes
+    with (
+        mock.patch.multiple(packed, _PIECE=piece, _PARTS=3, _hashes=hashes),
+        mock.patch.multiple(large, LARGE=0, _words_to_pack=lambda scans: words),
+    ):
+        counts = read_counts(path, kind="lines")
+    assert histograms(counts) == [of_tokens(filter(None, lines))]
+    assert counts.notes == read_counts(path, kind="lines").notes
+
+
+def test_only_short_tokens_are_sorted(saved):
+    with mock.patch.multiple(large, LARGE=0, MANY_TOKENS=10), mock.patch.object(large, "fetch") as fetch:
+        assert histograms(read_counts(saved("é\nb\né\n" * 9), kind="lines")) == [{9: 1, 18: 1}]
+    assert not fetch.called
+    with mock.patch.object(large, "MANY_TOKENS", 10):
+        assert histograms(as_large(saved(("a" * 99 + "\n") * 20), kind="lines")) == [{20: 1}]

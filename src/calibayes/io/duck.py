@@ -14,8 +14,12 @@ from calibayes.errors import InputError
 from calibayes.io.source import Source
 from calibayes.progress import progress
 
-MEMORY_VARIABLE, DEFAULT_MEMORY = "CALIBAYES_MEMORY", "500MB"
-_THREAD_MEMORY = 125e6  # what DuckDB's guide to tuning asks for each thread
+MEMORY_VARIABLE, DEFAULT_MEMORY = "CALIBAYES_MEMORY", "600MB"
+_THREAD_MEMORY = 125e6  # the least that is left to each thread
+
+
+class OutOfMemory(InputError):
+    """A query did not fit in the memory limit."""
 
 
 @contextmanager
@@ -29,19 +33,23 @@ def database(source: Source) -> Iterator[Any]:
         "autoload_known_extensions": False,
         "memory_limit": f"{memory:.0f}B",
         "threads": max(1, min(os.cpu_count() or 1, int(memory / _THREAD_MEMORY))),
+        "async_threads": 0,  # each reserves 70 MB of address space, and local files gain nothing
         "temp_directory": str(source.scratch / "spill"),
     }
     try:
         with duckdb.connect(config=settings) as connection:
+            # Hash tables overshoot their share before they spill, so they are given only half.
+            connection.execute(f"SET operator_memory_limit = '{memory / 2:.0f}B'")
             connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
             yield connection
     except duckdb.Error as error:
         reason = re.split(r"\n\s*\n|\nPossible", str(error))[0].replace("\n", "; ")[:400].rstrip(".")
-        if isinstance(error, duckdb.OutOfMemoryException) or "write" in reason:
-            reason += (
-                f". Set TMPDIR to a folder with more room, or raise {MEMORY_VARIABLE} from {memory / 1e6:g}MB"
-            )
-        raise InputError(f"Cannot read {source.name}: {reason}.") from None
+        message = f"Cannot read {source.name}: {reason}."
+        if re.search("offload|No space|quota|Could not write", reason):
+            raise InputError(f"{message} Set TMPDIR to a folder with more room.") from None
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise OutOfMemory(f"{message} Raise {MEMORY_VARIABLE}, which is {memory / 1e6:g}MB.") from None
+        raise InputError(message) from None
 
 
 def fetch(connection: Any, query: str, what: str) -> dict[str, Any]:

@@ -12,7 +12,8 @@ import numpy as np
 from calibayes.data.codes import Coder
 from calibayes.data.tally import Tally
 from calibayes.data.tokens import STRETCH, missing_note, tally_coded, tally_engine_rows, without_blanks
-from calibayes.io.duck import database, fetch, file_literal, literal
+from calibayes.io import packed
+from calibayes.io.duck import OutOfMemory, database, fetch, file_literal, literal
 from calibayes.io.layout import SINGLE, SPACES
 from calibayes.io.long import Roles, describe
 from calibayes.io.options import Reading
@@ -22,8 +23,10 @@ from calibayes.io.table import Table, TextTable
 from calibayes.io.text import batches, token_lines, token_note
 
 LARGE = 16 << 20  # bytes, from which DuckDB makes up for the time it takes to start
+MANY_TOKENS = 2e7  # from which the distinct ones may outgrow memory
 _PLAIN = "header = false, auto_detect = false, compression = 'none', hive_partitioning = false"
-_LONG_LINES = f"max_line_size = {8 * CHUNK + 8}, buffer_size = {16 * CHUNK}"
+_LONG_LINES = f"max_line_size = {4 * CHUNK}, buffer_size = {8 * CHUNK}"
+_MOST_PARTS = 256
 _SPACES = "".join(character for character in map(chr, range(0x3001)) if character.isspace())
 
 
@@ -36,6 +39,8 @@ class Scan(NamedTuple):
     note: str
     stretches: dict[str, Any]  # the first tokens of each sample
     blank: str | None  # what a blank is called in the notes; None if it is not worth a note
+    lines: Path | None = None  # for text, the file with one token a line
+    sizes: Any = None  # and the bytes in each of its first tokens
 
 
 def scan_text(source: Source, reading: Reading) -> Scan:
@@ -43,17 +48,15 @@ def scan_text(source: Source, reading: Reading) -> Scan:
     path = source.utf8
     if reading.kind == "words" or reading.fold or not _has_plain_lines(path):
         path = source.save(text.encode() for text in token_lines(source, reading))
-    columns = "delim = chr(0), quote = '', escape = '', new_line = '\\n', columns = {'token': 'VARCHAR'}"
-    select = f"SELECT token FROM read_csv({file_literal(path)}, {columns}, {_PLAIN}, {_LONG_LINES})"
     first: list[str] = []
     for batch in batches(source, reading, []):
         first += [token for token in batch if token not in reading.missing]
         if len(first) >= STRETCH:
             break
     blank = None if reading.kind == "words" else "empty line"
-    return Scan(
-        source, select, False, token_note(reading), {"sample": Coder().encode(first[:STRETCH])}, blank
-    )
+    stretches = {"sample": Coder().encode(first[:STRETCH])}
+    sizes = np.array([len(token.encode()) for token in first[:STRETCH:16]] or [0])
+    return Scan(source, _select_lines(path), False, token_note(reading), stretches, blank, path, sizes)
 
 
 def scan_column(table: Table, roles: Roles, reading: Reading) -> Scan | None:
@@ -79,31 +82,81 @@ def scan_column(table: Table, roles: Roles, reading: Reading) -> Scan | None:
 
 
 def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
-    """Both group-bys, in one query over all the files."""
-    first = scans[0]
-    sample = "sample, " if all(scan.grouped for scan in scans) else ""
-    codes = ", ".join(map(literal, reading.missing))
-    coded = f"coalesce(token IN ({codes}), false)" if codes else "false"
-    query = f"""
-        SELECT {sample}token IS NULL AS blank, {coded} AS coded, times, count(*) AS symbols
-        FROM (
-            SELECT {sample}token, count(*) AS times
-            FROM ({" UNION ALL ".join(f"SELECT {sample}token FROM ({scan.select})" for scan in scans)})
-            GROUP BY ALL
-        )
-        GROUP BY ALL"""
-    with database(first.source) as connection:
-        connection.execute("SET preserve_insertion_order = false")
-        rows = fetch(connection, query, f"Counting {first.source.name}")
+    """Count the tokens of all the files together."""
+    first, words = scans[0], None if reading.missing else _words_to_pack(scans)
+    rows = _queried(scans, reading) if words is None else _sorted(scans, words, reading)
     apart = rows["blank"] & (first.blank != "missing value")
     blanks = int((rows["times"] * rows["symbols"])[apart].sum())
-    groups = (
-        [None if name in reading.missing else name for name in rows["sample"].tolist()] if sample else None
-    )
+    groups = None
+    if "sample" in rows:
+        groups = [None if name in reading.missing else name for name in rows["sample"].tolist()]
     symbols = np.where(apart, 0, rows["symbols"])
     tally = tally_engine_rows(groups, rows["blank"] | rows["coded"], rows["times"], symbols)
     notes = (first.note, *tally.notes, *(missing_note(blanks, first.blank) if first.blank else ()))
     return tally._replace(notes=notes, stretches=tuple(map(first.stretches.get, tally.samples)))
+
+
+def _words_to_pack(scans: Sequence[Scan]) -> int | None:
+    """How many 64-bit words hold nearly every token, for text of very many short tokens; else None."""
+    paths = [scan.lines for scan in scans if scan.lines]
+    if len(paths) < len(scans):
+        return None
+    sizes = np.concatenate([scan.sizes for scan in scans])
+    tokens = sum(path.stat().st_size for path in paths) / (sizes.mean() + 1)
+    words = int(np.quantile(sizes, 0.98) + 7) // 8 or 1
+    return words if MANY_TOKENS < tokens < packed.MAX_ROWS / words and words <= packed.MAX_WORDS else None
+
+
+def _sorted(scans: Sequence[Scan], words: int, reading: Reading) -> dict[str, Any]:
+    """What `_queried` gives, with only the long tokens left to DuckDB."""
+    folder = scans[0].source.scratch
+    paths, long_lines = [scan.lines for scan in scans if scan.lines], folder / "long"
+    times, symbols, empty = packed.count_lines(paths, words, folder, long_lines)
+    blank = np.arange(len(times) + 1) == len(times)
+    rows = {
+        "times": np.append(times, empty),
+        "symbols": np.append(symbols, 1),
+        "blank": blank,
+        "coded": blank,
+    }
+    if not long_lines.stat().st_size:
+        return rows
+    rest = _queried([scans[0]._replace(select=_select_lines(long_lines))], reading)
+    return {name: np.concatenate([rows[name], rest[name]]) for name in rows}
+
+
+def _queried(scans: Sequence[Scan], reading: Reading) -> dict[str, Any]:
+    """Both group-bys in DuckDB: for each sample, how many symbols were seen how many times."""
+    first = scans[0]
+    sample = "sample, " if all(scan.grouped for scan in scans) else ""
+    codes = ", ".join(map(literal, reading.missing))
+    coded = f"coalesce(token IN ({codes}), false)" if codes else "false"
+    tokens = " UNION ALL ".join(f"SELECT {sample}token FROM ({scan.select})" for scan in scans)
+
+    def histogram(part: int, parts: int) -> list[dict[str, Any]]:
+        """The rows for one part of the tokens. Parts share no token, so their histograms add up."""
+        chosen = f"WHERE hash(token) % {parts} = {part}" if parts > 1 else ""
+        query = f"""
+            SELECT {sample}token IS NULL AS blank, {coded} AS coded, times, count(*) AS symbols
+            FROM (SELECT {sample}token, count(*) AS times FROM ({tokens}) {chosen} GROUP BY ALL)
+            GROUP BY ALL"""
+        try:
+            with database(first.source) as connection:
+                connection.execute("SET preserve_insertion_order = false")
+                return [fetch(connection, query, f"Counting {first.source.name}")]
+        except OutOfMemory:  # not all of DuckDB's memory can spill
+            if parts >= _MOST_PARTS:
+                raise
+        return [rows for at in range(4) for rows in histogram(part + at * parts, 4 * parts)]
+
+    found = histogram(0, 1)
+    rows = {name: np.ma.concatenate([piece[name] for piece in found]) for name in found[0]}
+    return {name: column if name == "sample" else column.data for name, column in rows.items()}
+
+
+def _select_lines(path: Path) -> str:
+    columns = "delim = chr(0), quote = '', escape = '', new_line = '\\n', columns = {'token': 'VARCHAR'}"
+    return f"SELECT token FROM read_csv({file_literal(path)}, {columns}, {_PLAIN}, {_LONG_LINES})"
 
 
 def _has_plain_lines(path: Path) -> bool:

@@ -287,9 +287,8 @@ def _with_distinct_names(parts: list[Tally], files: list[str]) -> list[Tally]:
     if len(set(names)) == len(names):
         return parts
     paths = [Path(file).parts for file in files]
-    common = sum(
-        1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*(p[:-1] for p in paths), strict=False))
-    )
+    levels = zip(*(path[:-1] for path in paths), strict=False)
+    common = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     renamed = []
     for part, path in zip(parts, paths, strict=True):
         file = "/".join(path[common:])
