@@ -1,6 +1,6 @@
 """The error of `density` beside its peers', and the coverage of its bands.
 
-`python -m studies.density [standard|awkward|held-out] [repeats] [sizes...]`; `python -m studies.density peers`.
+`python -m studies.density [standard|awkward|held-out] [repeats] [sizes...]`, or `... peers`.
 """
 
 import sys

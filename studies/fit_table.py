@@ -1,6 +1,6 @@
 """Simulate the null distribution of the test of fit, and write the table that the package ships.
 
-Run `python -m studies.fit_table` after any change to the statistic. It takes about five minutes.
+Run `python -m studies.fit_table` after any change to the statistic. It takes about three minutes.
 """
 
 import json
@@ -25,7 +25,7 @@ NULLS = {
 def quantiles(name, n, rng):
     kind, _, shape = name.partition(" ")
     family = FAMILIES.get(kind)
-    terms = fit.sieve_terms(family.scores(fit.SCORES, [0, -np.log(float(shape or 1)) / 2]) if family else [])
+    sieve = fit.Sieve(family.scores(fit.SCORES, [0, -np.log(float(shape or 1)) / 2]) if family else [])
     logs = []
     for _ in range(REPEATS // BATCH):
         if n > MOST_FITTED:
@@ -33,7 +33,7 @@ def quantiles(name, n, rng):
         else:
             x = NULLS[name](rng, (BATCH, n))
             counts = fit.cell_counts(family.cdf(x, *family.fit(x)) if family else x)
-        logs.append(fit.log_bayes_factor(counts, terms))
+        logs.append(sieve.log_bayes_factor(counts))
     return np.quantile(logs, 1 - fit.TAILS).round(4).tolist()
 
 

@@ -113,7 +113,9 @@ def test_bounds_are_exact(law, bounds):
     new = fit.simulate(20_000)
     assert low <= new.min() and new.max() <= high
     points = law.ppf([0.002, 0.1, 0.5, 0.9, 0.998])
-    assert fit.at(points).estimate == pytest.approx(law.pdf(points), abs=0.15)
+    near, heights = fit.at(points), law.pdf(points)
+    assert ((near.low < heights) & (heights < near.high)).all()
+    assert near.estimate[1:-1] == pytest.approx(heights[1:-1], abs=0.1)
 
 
 def test_zero_is_a_bound_only_for_data_close_to_it():

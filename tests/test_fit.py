@@ -59,6 +59,12 @@ def test_departures_are_found(family, law):
         assert "> 100" in repr(verdict) and "favours a departure" in verdict.sentence
 
 
+@pytest.mark.parametrize("name", NULLS)
+def test_a_large_sample_from_the_family_favours_it(name):
+    family, law = NULLS[name]
+    assert cb.fit_test(law.rvs(10**6, random_state=0), family).bayes_factor < 0.2
+
+
 def test_power_matches_shapiro_wilk():
     laws = [stats.t(3), stats.gamma(4), stats.uniform()]
     ours = np.mean([pvalues("normal", law, 50, 200) < 0.05 for law in laws])
@@ -79,7 +85,7 @@ def test_the_bayes_factor_matches_plain_monte_carlo():
     logs = tilts @ counts[0] - 40 * special.logsumexp(
         tilts, b=np.diff(fit.EDGES, prepend=0, append=1), axis=1
     )
-    assert fit.log_bayes_factor(counts, terms)[0] == pytest.approx(
+    assert fit.Sieve([]).log_bayes_factor(counts)[0] == pytest.approx(
         special.logsumexp(logs) - np.log(40_000), abs=0.4
     )
 

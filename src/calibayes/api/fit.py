@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,8 +75,9 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
         u = null.family.cdf(null.standard(values), *parameters)
     if not np.isfinite(u).all():
         raise ComputationError(f"Fitting {null.name} gave values that are not finite.")
-    terms = fit.sieve_terms(null.family.scores(fit.SCORES, parameters))
-    log_factor = float(fit.log_bayes_factor(fit.cell_counts(u[None]), terms)[0])
+    # Only the gamma's scores depend on its parameters.
+    sieve = fit.Sieve(null.family.scores(fit.SCORES, parameters)) if null.key == "gamma" else _sieve(null.key)
+    log_factor = float(sieve.log_bayes_factor(fit.cell_counts(u[None]))[0])
     fitted = {
         name: value.item() for name, value in null.family.named(parameters, null.origin, null.unit).items()
     }
@@ -90,6 +92,11 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
         notes=notes,
         x_name=str(getattr(x, "name", None) or "x"),
     )
+
+
+@cache
+def _sieve(key: str) -> fit.Sieve:
+    return fit.Sieve(FAMILIES[key].scores(fit.SCORES, []) if key in FAMILIES else [])
 
 
 class _Null(NamedTuple):

@@ -29,7 +29,7 @@ def stack(grid: Grid, first: Floats, second: Floats) -> tuple[Floats, float]:
         predictions.append(1 / np.minimum(inverse, inverse.mean(axis=0) * len(masses) ** 0.5).mean(axis=0))
     shares = np.linspace(0, 1, 41)
     scores = np.log(np.column_stack([shares, 1 - shares]) @ predictions) @ counts[counts > 0]
-    share = float(special.softmax(2 * scores) @ shares)  # steadier than the single best share
+    share = float(special.softmax(3 * scores) @ shares)  # steadier than the single best share
     size = min(len(first), len(second)) / max(share, 1 - share)
     parts = [(first, share), (second, 1 - share)]
     picks = [

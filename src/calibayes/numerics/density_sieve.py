@@ -20,7 +20,7 @@ SCALES = np.array([0.15, 0.4, 1.0, 2.5, 6.0, 15.0])
 SCORE_PRECISION = 1.0  # the prior on a base's own parameters is worth one observation
 BASES_TILTED = 2
 MEAN_TERMS = 10
-PLAIN = 0.5
+PLAIN = 1.0  # the prior odds of a base as it is, against its tilts
 DRAWS, PROPOSALS, ENOUGH, MOST_ROUNDS = 480, 600, 150, 4
 
 
@@ -62,19 +62,18 @@ def sieve_draws(
     terms: str | int = "geometric",
     best_scale: bool = False,
     families: list[Base] | None = None,
+    scales: Floats = SCALES,
 ) -> tuple[Floats, float]:
     """Posterior draws of the cells' masses, and their effective number.
 
     With `best_scale`, τ is the one of greatest marginal likelihood, and is not averaged over.
     """
-    fits, log_priors = _fit_all(grid, families or bases(grid), *term_prior(terms, grid.n))
+    fits, log_priors = _fit_all(grid, families or bases(grid), scales, *term_prior(terms, grid.n))
     scores = np.array([fit.evidence for fit in fits]) + log_priors
     if best_scale:
-        scales = np.array([fit.scale for fit in fits])
-        best = max(SCALES, key=lambda scale: special.logsumexp(scores[scales == scale]))
-        scores = np.where(
-            scales == 0, scores, np.where(scales == best, scores + np.log(len(SCALES)), -np.inf)
-        )
+        own = np.array([fit.scale for fit in fits])
+        best = max(scales, key=lambda scale: np.logaddexp.reduce(scores[own == scale]))
+        scores = np.where(own == 0, scores, np.where(own == best, scores + np.log(len(scales)), -np.inf))
     chance = np.cumsum(special.softmax(scores))
     batches = []
     for _ in range(MOST_ROUNDS):
@@ -93,7 +92,7 @@ def _systematic(running: Floats, size: int) -> Floats:
 
 
 def _fit_all(
-    grid: Grid, families: list[Base], rungs: Floats, log_priors: Floats
+    grid: Grid, families: list[Base], all_scales: Floats, rungs: Floats, log_priors: Floats
 ) -> tuple[list[_Fit], Floats]:
     """Fit every base untilted, then climb the ladder with the best, each rung starting from the last."""
     log_lengths = np.log(grid.widths) + grid.axis.log_stretch(grid.nodes)
@@ -109,7 +108,9 @@ def _fit_all(
         cosines = np.sqrt(2) * np.cos(
             np.outer(np.cumsum(masses) - masses / 2, np.pi * np.arange(1, rungs[-1] + 1))
         )
-        climbing += [(fit.offset, np.hstack([fit.features, cosines]), fit.theta, scale) for scale in SCALES]
+        climbing += [
+            (fit.offset, np.hstack([fit.features, cosines]), fit.theta, scale) for scale in all_scales
+        ]
     for terms, log_prior in zip(rungs[1:], log_priors[1:], strict=True):
         offsets, features, thetas, scales = zip(*climbing, strict=True)
         precisions = np.full((len(scales), terms + 2), SCORE_PRECISION)
@@ -119,7 +120,7 @@ def _fit_all(
         design = np.array([each[:, : terms + 2] for each in features])
         rung = _newton(grid, np.array(offsets), design, precisions, start, np.array(scales))
         fits += rung
-        priors += [log_prior - np.log(len(SCALES))] * len(rung)
+        priors += [log_prior - np.log(len(all_scales))] * len(rung)
         best = np.argsort([-fit.evidence for fit in rung])[: 12 if terms < 13 else 5 if terms < 26 else 3]
         climbing = [(offsets[at], features[at], rung[at].theta, scales[at]) for at in best]
     return fits, np.array(priors)

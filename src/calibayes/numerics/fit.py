@@ -26,7 +26,7 @@ _CHANCES = np.diff(EDGES, prepend=0, append=1)
 SMOOTH_TERMS, FINE_TERMS = (1, 2, 3, 4, 6), (8, 14, 24)
 FINE_SHARE = 0.05
 PRIOR_SCALES = np.array([0.05, 0.15, 0.45])
-_TILTS = np.sinh(np.linspace(-3, 3, 40)) / 2
+_TILTS = np.sinh(np.linspace(-6, 6, 48)) / 40
 
 TABLE = "fit_null.json"
 TAILS = np.array(
@@ -88,25 +88,32 @@ def term_priors() -> tuple[Floats, Floats]:
     return np.kron(PRIOR_SCALES[:, None] ** 2, shapes), np.tile(chances, len(PRIOR_SCALES))
 
 
-def log_bayes_factor(counts: Floats, terms: Floats) -> Floats:
-    """The log Bayes factor for the sieve, for each row of counts in the cells.
+class Sieve:
+    """The alternative to a family with these scores."""
 
-    A term's evidence is Laplace's approximation about its own exact likelihood ratio. The usual quadratic
-    in place of that ratio loses much of the power against short tails.
-    """
-    n = counts.sum(axis=-1, keepdims=True)
-    means = counts @ terms / n
-    tilted = np.exp((_TILTS[:, None, None] * terms).clip(None, 600))
-    totals = _CHANCES @ tilted
-    reached = _CHANCES @ (tilted * terms) / totals
-    roots = np.sign(_TILTS)[:, None] * np.sqrt(2 * (_TILTS[:, None] * reached - np.log(totals)))
-    deviances = (
-        n * np.stack([np.interp(*each) for each in zip(means.T, reached.T, roots.T, strict=True)], -1) ** 2
-    )
-    variances, chances = term_priors()
-    ratios = n.max() * variances
-    logs = (deviances @ (ratios / (1 + ratios)).T - np.log1p(ratios).sum(axis=1)) / 2 + np.log(chances)
-    return np.logaddexp.reduce(logs, axis=-1)
+    def __init__(self, scores: list[Floats]) -> None:
+        self.terms = sieve_terms(scores)
+        tilted = np.exp((_TILTS[:, None, None] * self.terms).clip(None, 600))
+        totals = _CHANCES @ tilted
+        # Along each term's own tilts: the term's mean, and the root of one point's deviance over that mean.
+        self._means = _CHANCES @ (tilted * self.terms) / totals
+        self._slopes = np.sqrt(2 * (_TILTS[:, None] * self._means - np.log(totals))) / np.abs(self._means)
+        self._variances, self._chances = term_priors()
+
+    def log_bayes_factor(self, counts: Floats) -> Floats:
+        """The log Bayes factor for the sieve, for each row of counts in the cells.
+
+        A term's evidence is Laplace's approximation about its own exact likelihood ratio. The usual
+        quadratic in place of that ratio loses much of the power against short tails.
+        """
+        n = counts[0].sum()
+        means = counts @ self.terms / n
+        slopes = np.stack(
+            [np.interp(*each) for each in zip(means.T, self._means.T, self._slopes.T, strict=True)], -1
+        )
+        ratios = n * self._variances
+        logs = (n * (means * slopes) ** 2 @ (ratios / (1 + ratios)).T - np.log1p(ratios).sum(axis=1)) / 2
+        return np.logaddexp.reduce(logs + np.log(self._chances), axis=-1)
 
 
 def cell_counts(u: Floats) -> Floats:

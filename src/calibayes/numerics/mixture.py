@@ -17,7 +17,7 @@ from calibayes.numerics.density_grid import LARGE_SAMPLE, Grid
 from calibayes.numerics.mixture_start import log_coefficients, merging_path
 from calibayes.numerics.ties import Whole
 
-CONCENTRATION = 1.0
+CONCENTRATION = 0.5
 SHAPE = 0.5  # of the precisions' gamma prior
 RATE_SHAPE, RATE_RATE = 0.5, 4.0  # the gamma prior of its rate
 SPARE = 5  # components beyond those that a chain starts with

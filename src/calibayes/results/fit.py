@@ -73,7 +73,8 @@ class FitVerdict(Verdict):
             at = int(np.argmax(np.sqrt(observed + 0.375) - np.sqrt(expected + 0.375)))
             first, last = x[ranks[at]], x[ranks[at + 1] - 1]
             where = f"at {number(first)}" if first == last else f"from {number(first)} to {number(last)}"
-            sentence += f" The clearest excess lies {where}: {observed[at]:,} seen, {number(expected[at], 2)} expected."
+            counted = f"{observed[at]:,} seen, {number(expected[at], 2)} expected"
+            sentence += f" The clearest excess lies {where}: {counted}."
         some = np.unique(np.round(special.ndtr(np.linspace(-5, 5, MARKS)) * (n - 1)).astype(np.intp))
         return cls(
             reject=reject,
@@ -103,7 +104,7 @@ class FitVerdict(Verdict):
         return Report(self.sentence, {name: [cell] for name, cell in row.items()}, self.notes)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the count in each range of x over the count that the family expects, and what chance allows."""
+        """Draw each range's count over the count that the family expects, and what chance allows."""
         from calibayes.results import plotting
 
         ax = plotting.axes(ax)

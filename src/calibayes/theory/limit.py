@@ -178,8 +178,8 @@ def diagnose(
     distance = total_variation(cells, prior=prior, level=level, rng=rng)
     plausible = k**3 <= least
     sentence = (
-        f"The theorem's conditions are {'' if plausible else 'not '}plausible: at k = {k:,} the smallest cell "
-        f"should hold k³ = {k**3:,} observations or more, and it holds {least:,}. The posterior is "
+        f"The theorem's conditions are {'' if plausible else 'not '}plausible: at k = {k:,} the smallest "
+        f"cell should hold k³ = {k**3:,} observations or more, and it holds {least:,}. The posterior is "
         f"{'near' if distance.estimate <= NEAR_GAUSSIAN else 'far from'} Gaussian: the two differ by up to "
         f"{distance.estimate:.2g} in the probability of any event."
     )
