@@ -51,8 +51,6 @@ TUNING = {
     "growth, noisy middle": Case(
         lambda x: np.exp(4 * x) / 20, spread=lambda x: 0.1 + 0.5 * bump(x, 0.5, 0.2)
     ),
-}
-HELD_OUT = {
     "falling line": Case(lambda x: 1 - 0.8 * x),
     "saturation": Case(lambda x: 2.5 * x / (0.1 + x)),
     "damped wave": Case(lambda x: 2 * np.exp(-3 * x) * np.cos(20 * x)),
@@ -65,6 +63,29 @@ HELD_OUT = {
     "arch, shrinking noise": Case(lambda x: 5 * x * (1 - x), spread=lambda x: 0.7 * np.exp(-2 * x)),
     "wave, clustered x": Case(
         lambda x: np.cos(7 * x), design=lambda rng, n: rng.normal(rng.choice([0.2, 0.5, 0.8], n), 0.05)
+    ),
+}
+HELD_OUT = {
+    "gentle slope": Case(lambda x: 0.4 * x),
+    "quartic well": Case(lambda x: 30 * (x - 0.55) ** 4),
+    "logarithm": Case(lambda x: 0.6 * np.log(x + 0.01)),
+    "three waves": Case(lambda x: 0.8 * np.cos(19 * x + 0.4)),
+    "wave on a trend": Case(lambda x: 2 * x + 0.5 * np.sin(14 * x)),
+    "growing wave": Case(lambda x: 2 * x * np.sin(24 * x)),
+    "two frequencies": Case(lambda x: np.sin(6 * x) + 0.5 * np.sin(27 * x)),
+    "skewed peak": Case(lambda x: 50 * x * np.exp(-9 * x)),
+    "peak on a wave": Case(lambda x: np.sin(4 * x - 2) + 2 * bump(x, 0.47, 0.046)),
+    "wavelet": Case(lambda x: 2 * bump(x, 0.64, 0.08) * np.sin(38 * x)),
+    "Hill curve": Case(lambda x: 2.5 / (1 + (x / 0.27) ** 5)),
+    "double sigmoid": Case(lambda x: expit(35 * (x - 0.28)) + 1.3 * expit(35 * (x - 0.73))),
+    "plateau": Case(lambda x: np.minimum(5 * x, 1.8), smooth=False),
+    "HeaviSine": Case(
+        lambda x: (4 * np.sin(4 * np.pi * x) - np.sign(x - 0.3) - np.sign(0.72 - x)) / 2, smooth=False
+    ),
+    "stairs": Case(lambda x: np.floor(3.6 * x), smooth=False),
+    "hump, step in noise": Case(lambda x: 2 * bump(x, 0.4, 0.17), spread=lambda x: 0.15 + 0.45 * (x > 0.6)),
+    "bend, bell-shaped x": Case(
+        lambda x: np.logaddexp(0, 12 * (x - 0.5)) / 2, design=lambda rng, n: rng.beta(3, 3, n)
     ),
 }
 CASES = TUNING | HELD_OUT

@@ -30,7 +30,7 @@ def test_one_factor_gives_the_marginal_likelihood_of_every_k(correlation):
     rng = np.random.default_rng(0)
     x, weight = np.sort(rng.random(25)), rng.uniform(5, 20, 25)
     sample = regression.Sample(x, wave(x) + rng.normal(0, 0.3, 25), weight, 1.0, True, correlation)
-    warp, setting = np.array([[0.4, 0.1, 0.7, 0]]), np.array([[1.0, 2.0]])
+    warp, setting = warps.family(1)[0][[12]], np.array([[1.0, 2.0]])
     ours = regression.solve(sample, warp, setting, 10).sieve.log_weight[0] - regression._log_prior(10)
     design = warps.basis(warp, x, 10)[0]
     variances = 1 / regression._prior_precision(sample, setting, 10)[0, 1:]
@@ -130,6 +130,13 @@ def test_noise_free_data_give_the_exact_curve(x, curve, within, method):
     fit = cb.smooth(x, curve(x), method=method).at(x)
     np.testing.assert_allclose(fit.estimate, curve(x), atol=within, rtol=0)
     assert np.max(fit.high - fit.low) <= 1e-4 * np.ptp(curve(x))
+
+
+def test_several_jumps_stay_sharp():
+    x = grid(500)
+    truth = np.array([0.0, 3, 1, 4, 2])[np.searchsorted([0.15, 0.4, 0.6, 0.85], x)]
+    curve = cb.smooth(x, truth + np.random.default_rng(0).normal(0, 0.3, 500)).at(x)
+    assert np.mean((curve.estimate - truth) ** 2) < 0.005
 
 
 def test_many_cycles_are_followed():

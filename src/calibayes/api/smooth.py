@@ -149,7 +149,7 @@ def _details(fit: Smoothed, unit: float) -> dict[str, Any]:
 
 def _hyperparameters(fit: Smoothed, unit: float) -> dict[str, Any]:
     posterior = fit.posterior
-    (smoothness, scale), (centre, width, share, _) = (
+    (smoothness, scale), (centre, width, share, *_) = (
         posterior.settings[0],
         posterior.warps[posterior.owner[0]],
     )

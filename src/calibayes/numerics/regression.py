@@ -10,13 +10,26 @@ from scipy.linalg.lapack import dtrtri
 from calibayes.numerics import warps as warping
 from calibayes.numerics.pooling import even_edges
 from calibayes.numerics.sieve import Sieve, log_sum, normalised, thin
-from calibayes.numerics.warps import POLYNOMIAL_TERMS, basis, frequencies
+from calibayes.numerics.warps import (
+    BEND,
+    CENTRE,
+    END,
+    PEAK,
+    POLYNOMIAL_TERMS,
+    SHAPE,
+    SHARE,
+    STEP,
+    WIDTH,
+    basis,
+    frequencies,
+)
 
 MOST_TERMS = 600
 _SMOOTHNESS = (-0.5, 1.0, 2.5)  # α; at -0.5 the terms do not shrink, and K alone does the smoothing
 _ROUGH = 1.0  # the α that weighs the warps, and that the bands lean towards
 _ROUGH_SHARE = 0.35
 _TERM_COST = 0.05  # log prior odds against each further term
+_SPIKE_COST = 15.0
 _UNWARPED = 0.4  # prior probability of no warp
 _NARROWER = 0.7  # and that a warp is narrower than a given width, if it is not wider
 _MOST_WARPS, _MOST_COMPONENTS = 8, 32
@@ -34,6 +47,7 @@ class Sample:
     correlation: float = 0.0
     squares: float = 0.0  # a further sum of squares of the noise,
     freedom: float = 0.0  # with these degrees of freedom
+    unbinned: np.ndarray | None = None  # x before `binned`
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
         """Make the noise independent and of one size along the last axis, in place."""
@@ -43,16 +57,23 @@ class Sample:
             values[..., 1:] /= np.sqrt(1 - self.correlation**2)
         return values
 
-    def binned(self, bins: int) -> "Sample":
-        """Fewer rows with nearly the same information on a curve of a few dozen terms."""
+    def binned(self, bins: int, cuts: np.ndarray) -> "Sample":
+        """Fewer rows with nearly the same information on a curve of a few dozen terms, cut also at `cuts`."""
         if len(self.x) <= 1.5 * bins:
             return self
         by_width = np.searchsorted(self.x, np.linspace(0, 1, bins // 4, endpoint=False))
-        starts = np.union1d(even_edges(np.ones(len(self.x)), bins)[:-1], by_width)
+        starts = np.union1d(even_edges(np.ones(len(self.x)), bins)[:-1], np.append(by_width, cuts))
         weight, x, y = np.add.reduceat(self.weight * np.array([self.x**0, self.x, self.y]), starts, axis=1)
         memory = self.correlation ** (len(self.x) / len(starts) * 2 / 3)
         return replace(
-            self, x=x / weight, y=y / weight, weight=weight, correlation=memory, squares=0, freedom=0
+            self,
+            x=x / weight,
+            y=y / weight,
+            weight=weight,
+            correlation=memory,
+            squares=0,
+            freedom=0,
+            unbinned=self.x,
         )
 
     @property
@@ -108,8 +129,17 @@ def solve(sample: Sample, warps: np.ndarray, settings: np.ndarray, terms: int) -
     loose = (smoothness < 0) & (np.arange(terms) >= 2 + 0.7 * len(sample.x))
     leaning = 0.8 * (smoothness - _ROUGH)  # most curves are smooth
     log_prior = np.tile(_log_prior(terms) + leaning - 50 * loose, (len(warps), 1))
+    log_prior[np.repeat(_may_spike(sample, warps), len(settings)), POLYNOMIAL_TERMS - 1 :] -= _SPIKE_COST
     sieve = Sieve.fit(factors[:, terms, :terms], log_shrinkage, log_prior, total, sample.noise_freedom)
     return Grid(warps, settings, factors[:, :terms, :terms], sieve)
+
+
+def _may_spike(sample: Sample, warps: np.ndarray) -> np.ndarray:
+    """The warps that are steep over so few of many points that their cosines could chase a stray one."""
+    x = sample.x if sample.unbinned is None else sample.unbinned
+    centre, reach = warps[:, CENTRE], 2 * warps[:, WIDTH]
+    inside = np.searchsorted(x, centre + reach) - np.searchsorted(x, centre - reach)
+    return (inside > 0) & (inside <= min(len(x) / 12, 12)) & np.isin(warps[:, SHAPE], (STEP, PEAK))
 
 
 def _prior_precision(sample: Sample, settings: np.ndarray, terms: int) -> np.ndarray:
@@ -153,47 +183,67 @@ def _settings(sample: Sample, smoothness: tuple[float, ...], scales: int, terms:
     return np.concatenate(rows)
 
 
+def _likely_jumps(sample: Sample) -> np.ndarray:
+    """The rows at which y most plainly changes level, plainest first. They only say which warps to weigh."""
+    n, reach = len(sample.x), int(np.clip(np.sqrt(len(sample.x)) / 2.5, 2, 20))
+    sizes, sums = np.pad(np.cumsum([sample.weight, sample.weight * sample.y], axis=1), ((0, 0), (1, 0)))
+    weight = np.maximum(sizes[reach:] - sizes[:-reach], sample.weight.min())
+    means = (sums[reach:] - sums[:-reach]) / weight
+    change = means[reach:] - means[:-reach]
+    if len(change) <= 2 * reach:
+        return np.zeros(0, int)
+    # A slope changes the level of the windows on both sides too.
+    beside = np.pad(change, reach, mode="reflect")
+    sign = np.sign(change)
+    slope = np.maximum(np.minimum(sign * beside[: -2 * reach], sign * beside[2 * reach :]), 0)
+    score = (np.abs(change) - slope) / (sample.deviation * np.sqrt(1 / weight[reach:] + 1 / weight[:-reach]))
+    jumps: list[int] = []
+    while len(jumps) < min(warping.MOST_JUMPS, n // 10) and score.max() > 3.3:
+        at = int(np.argmax(score))
+        jumps.append(at + reach)
+        score[max(at - reach + 1, 0) : at + reach] = 0
+    return np.array(jumps, int)
+
+
 def _search_warps(sample: Sample) -> tuple[np.ndarray, np.ndarray, int]:
     """The warps that matter, their log prior weights, and the number of terms that they seem to need.
 
     Each is weighed on a coarse grid. Narrower ones are tried only around the centres that lead.
     """
     large = sample.amplitudes[1] ** 2 * sample.weight.sum() > 3e4
-    sample = sample.binned(400 if large else 160)
+    jumps = _likely_jumps(sample)
+    staircases = warping.staircases(sample.x, jumps)
+    sample = sample.binned(400 if large else 160, jumps)
     terms = min(40 if large else 20, len(sample.x) + 4)
     settings = _settings(sample, (_ROUGH,), 3)
 
-    def weigh(depths: range, near: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Warps, their log prior, and their log posterior by number of terms."""
-        families = [warping.family(depth, near) for depth in depths]
-        warps = [each for each, _ in families]
-        prior = [
-            (1 - _UNWARPED) * (1 - _NARROWER) * _NARROWER**depth * share
-            for depth, (_, share) in zip(depths, families, strict=True)
-        ]
-        if near is None:
-            warps, prior = [warping.IDENTITY, *warps], [np.array([_UNWARPED]), *prior]
-        batch, log_prior = np.concatenate(warps), np.log(np.concatenate(prior))
-        log_weight = solve(sample, batch, settings, terms).sieve.log_weight.reshape(len(batch), -1, terms)
-        return batch, log_prior, log_sum(log_weight.transpose(0, 2, 1)) + log_prior[:, None]
+    def weigh(*families: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The warps, their log prior, and their log posterior with each number of terms."""
+        warps, prior = map(np.concatenate, zip(*families, strict=True))
+        log_weight = solve(sample, warps, settings, terms).sieve.log_weight.reshape(len(warps), -1, terms)
+        return warps, np.log(prior), log_sum(log_weight.transpose(0, 2, 1)) + np.log(prior)[:, None]
 
-    found, best = [weigh(range(2))], -np.inf
+    def family(depth: int, near: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        warps, share = warping.family(depth, near)
+        return warps, (1 - _UNWARPED) * (1 - _NARROWER) * _NARROWER**depth * share
+
+    found = [weigh((warping.IDENTITY, np.array([_UNWARPED])), family(0), family(1), staircases)]
+    best = -np.inf
     for depth in range(2, 8):
         warps, _, by_terms = found[-1]
         score = log_sum(by_terms)
         best = max(best, score.max())
-        score[warps[:, 1] > warping.width_at(depth - 1)] = -np.inf
-        leading = np.argsort(-score)[:2]
-        leading = leading[score[leading] > best - 3]
-        # A bend fits only once its place is nearly right, so it is followed from further behind.
-        bend = np.argmax(np.where(warps[:, 3] == 1, score, -np.inf))
-        if warps[bend, 3] and score[bend] > best - 7 + depth:
-            leading = np.append(leading, bend)
-        at_end = (warps[leading, 0] % 1 == 0).any()  # where skewed x may be dense
-        if not len(leading) or (warping.width_at(depth) * len(sample.x) < 0.1 and not at_end):
+        score[warps[:, WIDTH] != warping.width_at(depth - 1)] = -np.inf
+        leading = [at for at in np.argsort(-score)[:2] if score[at] > best - 3]
+        # These fit only once their place is nearly right, so they are followed from further behind.
+        for shape in (BEND, PEAK):
+            own = np.where(warps[:, SHAPE] == shape, score, -np.inf)
+            leading += [np.argmax(own)] * bool(own.max() > best - 7 + depth)
+        at_end = (warps[leading, SHAPE] == END).any()  # where skewed x may be dense
+        if not leading or (warping.width_at(depth) * len(sample.x) < 0.1 and not at_end):
             break
-        found.append(weigh(range(depth, depth + 1), warps[leading, 0]))
-    warps, prior, by_terms = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        found.append(weigh(family(depth, warps[leading])))
+    warps, prior, by_terms = map(np.concatenate, zip(*found, strict=True))
     weight = normalised(log_sum(by_terms))
     # The coarse grid may misjudge a warp, so the choice is made on flattened weights.
     chance = weight**0.7
@@ -222,6 +272,11 @@ class Posterior:
     @property
     def terms(self) -> int:
         return self.inverses.shape[-1]
+
+    @property
+    def unwarped(self) -> float:
+        """The probability that x needs no warp."""
+        return float(self.weight @ (self.warps[self.owner, SHARE] == 0))
 
     @cached_property
     def term_weights(self) -> np.ndarray:

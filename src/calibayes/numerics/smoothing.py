@@ -1,5 +1,6 @@
 """From rows of x and y to the posterior of their curve: the choice of noise model around the sieve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,14 +10,14 @@ from scipy.special import expit, logit
 from calibayes.numerics.pooling import Groups, pool
 from calibayes.numerics.regression import Posterior, Sample, fit
 from calibayes.numerics.serial import MIN_LENGTH, series_noise
-from calibayes.numerics.unruly import gross_outliers, variance_curve
+from calibayes.numerics.unruly import VarianceCurve, gross_outliers, variance_curve
 from calibayes.numerics.warps import basis, terms_for
 
 MOST_GROUPS = 2048
 _MOST_ROWS_SCREENED = 200_000  # past this, outliers are sought among the groups' means
 _EXACT = 1e-7  # noise of less than this share of y's spread is rounding
 _LOGIT_LIMIT = 14.0
-_SPARSE = 300
+_FEW, _SPARSE = 60, 300  # points
 _OUTLIER_LOG_DENSITY = -7.0  # of a point being an outlier, and falling where it did in the range of y
 
 
@@ -66,87 +67,89 @@ def _outliers(x: np.ndarray, y: np.ndarray, groups: Groups) -> np.ndarray:
 
 
 def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
-    centre = float(groups.mean @ groups.weight / groups.weight.sum())
-    spread = np.sqrt(
-        ((groups.mean - centre) ** 2 @ groups.weight + groups.squares.sum()) / groups.weight.sum()
-    )
-    unit = float(spread) or 1.0
-    values = (groups.mean - centre) / unit
-    squares, replicates = groups.squares / unit**2, groups.count - 1
-    if groups.merged:  # the spread inside a group holds some of the curve, and misses serial correlation
-        # What is left in its place is how far a group's mean may lie from the curve at its middle.
-        squares, replicates = (
-            (groups.first < groups.last) * groups.weight * (np.pad(np.diff(values, 2), 1) / 24) ** 2,
-            0 * replicates,
-        )
+    total = groups.weight.sum()
+    centre = float(groups.mean @ groups.weight / total)
+    unit = float(np.sqrt(((groups.mean - centre) ** 2 @ groups.weight + groups.squares.sum()) / total)) or 1.0
+    values, squares, replicates = (groups.mean - centre) / unit, groups.squares / unit**2, groups.count - 1
+    correlation, freedom, terms = _serial(groups)
+    by_means = groups.merged or (groups.tied and correlation > 0)
+    if by_means:
+        # The spread inside a group holds some of the curve, and misses serial correlation. In its place
+        # goes how far a group's mean may lie from the curve at its middle.
+        bend = np.pad(np.diff(values, 2), 1) * (groups.first < groups.last)
+        squares, replicates = groups.weight * (bend / 24) ** 2, 0 * replicates
     if known:
         sample = Sample(groups.middle, values, groups.weight * unit**2, 1.0, known=True)
     else:
-        deviation = _rough_deviation(groups.middle, values, groups.weight, squares.sum(), replicates.sum())
-        sample = Sample(
-            groups.middle, values, groups.weight, deviation, False, 0.0, squares.sum(), replicates.sum()
-        )
-    correlation, freedom, terms = _serial(groups)
-    refit = partial(fit, least_terms=terms, empirical=empirical)
+        within = squares.sum(), replicates.sum()
+        deviation = _rough_deviation(groups.middle, values, groups.weight, *within)
+        sample = Sample(groups.middle, values, groups.weight, deviation, False, 0.0, *within)
 
+    refit = partial(fit, least_terms=terms, empirical=empirical)
     posterior = refit(sample)
     for _ in range(0 if known else 3):  # the rough σ mistakes a clean curve's bends for noise
         deviation = max(np.sqrt(posterior.noise_variance), _EXACT)
         if deviation > sample.deviation / 4:
             break
-        sample = replace(sample, deviation=deviation)
-        posterior = refit(sample)
-    plain_evidence = posterior.log_evidence
+        posterior = refit(sample := replace(sample, deviation=deviation))
+    log_evidence = posterior.log_evidence - (groups.count.sum() - 1) * np.log(unit)
     if correlation:
-        serial = replace(sample, correlation=correlation)
-        rival = refit(serial)
+        rival = refit(serial := replace(sample, correlation=correlation))
         # A warp may explain as a busy stretch of the curve what looked like correlation.
         if rival.log_evidence > posterior.log_evidence + _odds_against_memory(sample):
             sample, posterior = serial, rival
 
-    ratio, widening, changing = np.ones(len(groups)), np.ones(len(groups)), False
-    for _ in range(0 if known or posterior.noise_variance < (100 * _EXACT) ** 2 else 2):
-        mean, variance = posterior.moments(basis(posterior.warps, sample.x, posterior.terms))
-        leverage = np.minimum(variance * sample.weight / posterior.noise_variance, 0.7)
-        worth = (1 - sample.correlation**2) / (1 + sample.correlation**2)
-        residual = squares + groups.weight * (values - mean) ** 2
-        curve = variance_curve(worth * residual, worth * (replicates + 1 - leverage))
-        if not (curve.changing or changing):
-            widening = np.exp(np.maximum(curve.log_ratio, 0) / 2 + curve.doubt / 2)
-            break
-        moved = np.ptp(curve.log_ratio - np.log(ratio))
-        ratio, widening, changing = np.exp(curve.log_ratio), np.exp(curve.doubt / 2), True
-        sample = replace(sample, weight=groups.weight / ratio, squares=squares @ (1 / ratio))
-        posterior = refit(sample)
-        if moved < 4:
-            break
-
-    if known:
-        noise = groups.count / groups.weight / unit**2
-    elif groups.merged:
-        inside = groups.squares / unit**2 + posterior.noise_variance * ratio
-        noise = np.exp(variance_curve(inside, groups.count).log_ratio) * inside.sum() / groups.count.sum()
-    else:
+    # With few points, the model that the data pick is itself uncertain.
+    widening = np.full(len(groups), 1 + 2 / groups.count.sum())
+    changing, noise = False, groups.count / groups.weight / unit**2
+    if not known:
+        ratio = np.ones(len(groups))
+        if posterior.noise_variance > (100 * _EXACT) ** 2:
+            posterior, curve = _with_changing_noise(sample, posterior, squares, replicates, refit)
+            changing = curve.changing
+            ratio = np.exp(curve.log_ratio * changing)
+            widening *= np.exp((np.maximum(curve.log_ratio, 0) * (not changing) + curve.doubt) / 2)
         noise = posterior.noise_variance * ratio
-    edf = (
-        posterior.moments(basis(posterior.warps, sample.x, posterior.terms))[1] @ sample.weight
-        if len(groups) < 50
-        else 0
-    )
-    left = max((posterior.freedom or np.inf) - edf / posterior.noise_variance / 2, 1.0)
-    freedom = min(freedom if sample.correlation else np.inf, left)
-    return Smoothed(
-        posterior,
-        groups,
-        centre,
-        unit,
-        sample.correlation,
-        freedom,
-        noise,
-        widening,
-        changing,
-        plain_evidence - (groups.count.sum() - 1) * np.log(unit),
-    )
+        if by_means:
+            inside = groups.squares / unit**2 + noise
+            noise = np.exp(variance_curve(inside, groups.count).log_ratio) * inside.sum() / groups.count.sum()
+    freedom = min(freedom if sample.correlation else np.inf, posterior.freedom or np.inf)
+    found = sample.correlation, freedom, noise, widening, changing, log_evidence
+    return Smoothed(posterior, groups, centre, unit, *found)
+
+
+def _with_changing_noise(
+    sample: Sample,
+    posterior: Posterior,
+    squares: np.ndarray,
+    replicates: np.ndarray,
+    refit: Callable[..., Posterior],
+) -> tuple[Posterior, VarianceCurve]:
+    """Fit the variance to the residuals and, if it changes along x, the curve again with weights."""
+    worth = (1 - sample.correlation**2) / (1 + sample.correlation**2)
+
+    def variance_of(posterior: Posterior, weight: np.ndarray) -> VarianceCurve:
+        mean, variance = posterior.moments(basis(posterior.warps, sample.x, posterior.terms))
+        leverage = np.minimum(variance * weight / posterior.noise_variance, 0.7)
+        residual = squares + sample.weight * (sample.y - mean) ** 2
+        return variance_curve(worth * residual, worth * (replicates + 1 - leverage))
+
+    def weighted(curve: VarianceCurve) -> Posterior:
+        precision = np.exp(-curve.log_ratio)
+        return refit(replace(sample, weight=sample.weight * precision, squares=squares @ precision))
+
+    curve = variance_of(posterior, sample.weight)
+    if curve.changing:
+        posterior = weighted(curve)
+        if np.ptp(curve.log_ratio) > 4:  # the first fit was poor where the noise is small
+            curve = replace(variance_of(posterior, sample.weight * np.exp(-curve.log_ratio)), changing=True)
+            posterior = weighted(curve)
+    elif len(sample.x) <= _FEW and posterior.unwarped < 0.3:
+        # Among few points a warp can pass a noisy stretch off as a busy one, and leave no large residuals.
+        other = variance_of(refit(sample, warp=False), sample.weight)
+        if other.changing and (rival := weighted(other)).log_evidence > posterior.log_evidence + 1:
+            return rival, other
+    return posterior, curve
 
 
 def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empirical: bool) -> Smoothed:

@@ -1,31 +1,47 @@
 """The basis for regression: a line in a warp of x, a line in x, then a parabola and cosines in the warp.
 
-A warp is a rising map of [0, 1] onto itself. It is steep around a centre, and so spends the cosines'
-resolution where the curve is busy. Each is a row: its centre, its width, the share of the map that is not
-plain x, and whether it is a bend.
+A warp maps [0, 1] into itself. It is steep around a centre, and so spends the cosines' resolution where
+the curve is busy. Each is a row: its centre, its width, the share of the map that is not plain x, its shape,
+and the centres of any further steps.
 """
+
+from collections.abc import Callable
+from math import factorial
 
 import numpy as np
 
+CENTRE, WIDTH, SHARE, SHAPE, FURTHER = range(5)
+STEP, BEND, PEAK, END = range(4)
+MOST_JUMPS = 12
+_NO_FURTHER = (0.0,) * (MOST_JUMPS - 1)
+IDENTITY = np.array([[0.5, 1.0, 0.0, STEP, *_NO_FURTHER]])
 POLYNOMIAL_TERMS = 4
-IDENTITY = np.array([[0.5, 1.0, 0.0, 0.0]])
 _MARGIN = 0.15  # the cosines span this much beyond each end, so that they are not all level there
 _WIDEST, _NARROWING = 0.26, 2.5
-# (share, bend, prior probability): a step that takes nearly all the cosines, a milder one, and a bend.
-_KINDS = ((0.99, 0, 0.5), (0.7, 0, 0.2), (0.7, 1, 0.3))
-_END_PRIOR = 0.12
+# (share, shape, prior probability) of the warps at one centre
+_KINDS = ((0.99, STEP, 0.45), (0.7, STEP, 0.2), (0.7, BEND, 0.25), (0.99, PEAK, 0.1))
+_END_PRIOR, _STAIRCASE_PRIOR = 0.12, 0.04
+_SHAPES: dict[float, Callable[[np.ndarray], np.ndarray]] = {
+    STEP: np.tanh,
+    BEND: lambda distance: np.sqrt(1 + (16 * distance) ** 2) + 16 * distance,
+    PEAK: lambda distance: (1 + distance**2 / 2) ** -2,
+    END: lambda distance: np.arcsinh(2 * distance),  # nearly a logarithm
+}
 
 
 def warped(warps: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Each warp at each x: a logistic step or a bend inside, and nearly a logarithm at either end."""
-    centre, width, share = warps.T[:3, :, None]
-    distance = (np.concatenate([[0.0, 1.0], x]) - centre) / width
-    step = np.tanh(distance)
-    ends = warps[:, 0] % 1 == 0
-    step[ends] = np.arcsinh(2 * distance[ends])
-    bends = warps[:, 3] == 1
-    step[bends] = np.sqrt(1 + (16 * distance[bends]) ** 2) + 16 * distance[bends]
-    return (1 - share) * x + share * (step[:, 2:] - step[:, :1]) / (step[:, 1:2] - step[:, :1])
+    """Each warp at each x."""
+    points = np.concatenate([[0.0, 1.0], x])
+    w = (points - warps[:, [CENTRE]]) / warps[:, [WIDTH]]
+    for shape in set(warps[:, SHAPE].tolist()):
+        rows = warps[:, SHAPE] == shape
+        w[rows] = _SHAPES[shape](w[rows])
+    for row in np.flatnonzero(warps[:, FURTHER]):
+        centres = np.trim_zeros(warps[row, FURTHER:])
+        w[row] += np.tanh((points - centres[:, None]) / warps[row, WIDTH]).sum(axis=0)
+    w[warps[:, SHAPE] == PEAK, :2] = 0, 1  # a peak has that range already
+    share = warps[:, [SHARE]]
+    return (1 - share) * x + (w[:, 2:] - w[:, :1]) * (share / (w[:, 1:2] - w[:, :1]))
 
 
 def basis(warps: np.ndarray, x: np.ndarray, terms: int) -> np.ndarray:
@@ -63,15 +79,40 @@ def width_at(depth: int) -> float:
 
 
 def family(depth: int, near: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The warps of one width, all or those near some centres, and each one's share of its prior."""
-    steps = round(1 / width_at(depth))
-    places = np.arange(steps + 1)
-    if near is not None:
-        places = np.unique(np.clip(np.rint(near[:, None] * steps) + np.arange(-2, 3), 0, steps))
-    inner, ends = places[places % steps > 0] / steps, places[places % steps == 0] / steps
-    kinds = _KINDS if depth else [(*_KINDS[0][:2], 1.0)]
-    each = (1 - 2 * _END_PRIOR) / (steps - 1)
-    rows = [(end, *_KINDS[0][:2], _END_PRIOR) for end in ends]
-    rows += [(centre, share, bend, each * prior) for share, bend, prior in kinds for centre in inner]
-    centre, share, bend, prior = np.array(rows).T
-    return np.column_stack([centre, np.full(len(centre), width_at(depth)), share, bend]), prior
+    """The warps of one width, all or those `near` some others, and each one's share of that width's prior."""
+    width = width_at(depth)
+    rows = []
+    for share, shape, prior in [*(_KINDS if depth else [(0.99, STEP, 1.0)]), (0.99, END, 0.0)]:
+        # A peak is symmetric only about the right centre, so its centres lie closer together.
+        count, reach = (2 * round(1 / width), 3) if shape == PEAK else (round(1 / width), 2)
+        if near is None:
+            places = list(range(count + 1))
+        else:
+            # A wide step may stand for any narrower feature; a bend or a peak stands for itself.
+            leads = [warp[CENTRE] for warp in near.tolist() if warp[SHAPE] in (shape, STEP, END)]
+            places = sorted(
+                {round(lead * count) + step for lead in leads for step in range(-reach, reach + 1)}
+            )
+        if shape == END:
+            rows += [(end / count, width, share, END, _END_PRIOR) for end in (0, count) if end in places]
+        else:
+            each = prior * (1 - 2 * _END_PRIOR) / (count - 1)
+            rows += [(place / count, width, share, shape, each) for place in places if 0 < place < count]
+    table = np.array(rows)
+    return np.column_stack([table[:, :FURTHER], np.zeros((len(table), MOST_JUMPS - 1))]), table[:, -1]
+
+
+def staircases(x: np.ndarray, jumps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Warps with a step before the first of some rows, before the first two and so on, and their prior.
+
+    Each step has the same prior in every gap between points. It lies within its gap, or is a little softer.
+    """
+    centres, gaps = (x[jumps - 1] + x[jumps]) / 2, x[jumps] - x[jumps - 1]
+    rows, prior = [], []
+    for number in range(1, len(jumps) + 1):
+        further = (*centres[1:number], *_NO_FURTHER[number - 1 :])
+        sharp = max(gaps[:number].min() / 5, 1e-9)
+        for width, share in ((sharp, 0.99), (sharp, 0.7), (1 / len(x), 0.99)):
+            rows.append((centres[0], width, share, STEP, *further))
+            prior.append(_STAIRCASE_PRIOR * factorial(number) / len(x) ** number)
+    return np.array(rows).reshape(-1, IDENTITY.shape[1]), np.array(prior)
