@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special, stats
+
+from calibayes import read_counts
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,26 @@ class Population:
             return float(-np.log(self.p.max()))
         return float(special.logsumexp(order * np.log(self.p), b=self.symbols) / (1 - order))
 
+    def hill_at(self, depth, order):
+        """The Hill number expected in a sample of that size, as Chao and others (2014) define it."""
+        if order == 0:
+            return self.richness(depth)
+        if order == 2:
+            return 1 / (1 / depth + (1 - 1 / depth) * (self.symbols @ self.p**2))
+        mean = depth * self.p[:, None]
+        counts = np.maximum(np.rint(mean) - 400, 0) + np.arange(801)
+        gaps = (stats.binom.pmf(counts, depth, self.p[:, None]) * special.kl_div(counts, mean)).sum(axis=1)
+        gaps = np.where(mean[:, 0] > 3000, (1 - self.p) / 2, gaps)
+        return float(np.exp(self.entropy() - self.symbols @ gaps / depth))
+
+    def depth_at(self, coverage):
+        """The size at which a sample's expected coverage is that given."""
+
+        def excess(log_depth):
+            return 1 - coverage - (self.symbols * self.p) @ np.exp(np.exp(log_depth) * np.log1p(-self.p))
+
+        return float(np.exp(optimize.brentq(excess, -10, 60)))
+
     def richness(self, depth):
         """The expected number of symbols in a sample of that size."""
         return float(self.symbols @ -np.expm1(depth * np.log1p(-self.p)))
@@ -54,6 +76,23 @@ def real():
         return {}
     files = sorted(Path(folder, "data", "populations").glob("*.csv"))
     return {file.stem: Population.of(*np.loadtxt(file, delimiter=",", skiprows=1).T) for file in files}
+
+
+def other_real():
+    """Real populations that had no part in tuning: the pooled counts of some of the reference files."""
+    folder = os.environ.get("CALIBAYES_SHARED")
+    files = {
+        "uniq_c_words.txt": None,
+        "qiime1_otu_table.txt": None,
+        "qiime2_table.qza": None,
+        "jellyfish_amplicons.histo": "histogram",
+        "jellyfish_seabass.hist": "histogram",
+    }
+    found = {}
+    for name, kind in files.items() if folder else ():
+        histograms = read_counts(Path(folder, "data", "formats", name), kind=kind, pool=True).histograms
+        found[name] = Population.of(histograms.count, histograms.symbols)
+    return found
 
 
 def by_rank(weight, size):
@@ -104,7 +143,7 @@ def pitman_yor(discount, strength, seed=0):
 
 def head_and_dust(head, share, size):
     """A population with a share of its mass moved to many equally rare symbols."""
-    return Population.of(np.r_[head.p * (1 - share), share / size], np.r_[head.symbols, size])
+    return mixed(head, uniform(size), share)
 
 
 def linear(size):
@@ -120,7 +159,8 @@ def two_slopes(first, second, knee, size):
 
 
 def random_typing(letters, space):
-    lengths = np.arange(int(40 / np.log(letters)))
+    """Words typed at random, up to the length at which there are about 1e9 of them."""
+    lengths = np.arange(int(21 / np.log(letters)) + 1)
     return Population.of(((1 - space) / letters) ** lengths, float(letters) ** lengths)
 
 
@@ -143,6 +183,19 @@ def unequal_bits(chances):
     for chance in chances:
         p = np.outer(p, [chance, 1 - chance]).ravel()
     return _pooled(p)
+
+
+def letter_words(chances, length):
+    """Words of independent letters."""
+    words = letters = Population.of(chances)
+    for _ in range(length - 1):
+        words = pairs(words, letters)
+    return words
+
+
+def mixed(first, second, share):
+    """Two populations with no symbol in common; `share` is the second's."""
+    return Population.of(np.r_[first.p * (1 - share), second.p * share], np.r_[first.symbols, second.symbols])
 
 
 def discrete(law):
@@ -183,6 +236,8 @@ TUNING = {
     "bits 0.3 x 16": lambda: biased_bits(0.3, 16),
     "Pitman-Yor 0.5": lambda: pitman_yor(0.5, 20),
     "head and dust": lambda: head_and_dust(geometric(0.8), 0.2, 10**6),
+    "typing 4 letters": lambda: random_typing(4, 0.3),
+    "typing 26 letters": lambda: random_typing(26, 0.5),
     "linear": lambda: linear(3000),
 }
 HELD_OUT = {
@@ -190,13 +245,14 @@ HELD_OUT = {
     "Weibull 3": lambda: weibull(3, 500),
     "two slopes": lambda: two_slopes(0.9, 1.8, 3000, 10**7),
     "flat then steep": lambda: two_slopes(0.2, 2.5, 100, 10**6),
-    "typing 4 letters": lambda: random_typing(4, 0.3),
-    "typing 26 letters": lambda: random_typing(26, 0.5),
     "Markov words": lambda: markov_words(0.1, 0.3, 18),
     "unequal bits": lambda: unequal_bits(np.linspace(0.02, 0.4, 18)),
     "Zipf pairs": lambda: pairs(zipf(1, 300), zipf(1.2, 300)),
     "Poisson 30": lambda: discrete(stats.poisson(30)),
     "negative binomial": lambda: discrete(stats.nbinom(2, 0.01)),
     "Yule 0.7": lambda: yule(0.7, 10**9),
+    "inverse Gaussian": lambda: by_quantile(stats.wald(), 5000),
+    "words of three letters": lambda: letter_words([0.8, 0.15, 0.05], 14),
+    "two communities": lambda: mixed(lognormal(0.5, 60), geometric(0.9997), 0.3),
     "log-uniform": lambda: by_quantile(stats.loguniform(1, 1e4), 3000),
 }

@@ -21,8 +21,8 @@ from studies import populations as families
 SIZES = (20, 100, 1000, 10_000, 100_000)
 TOPS = np.array([0.975, 0.998, 0.975])  # where each quantity reads its upper limit
 REPEATS, BATCH = 48, 24
-MISS_PENALTY = 25
-SHRINKAGE = (0.004, 0.004, 0.002)  # towards equal weights: the prior, its change with size, the centre
+MISS_PENALTY = 35
+SHRINKAGE = (0.003, 0.003, 0.002)  # towards equal weights: the prior, its change with size, the centre
 
 
 def random_members(rng):
@@ -60,7 +60,7 @@ def random_members(rng):
         lambda: levels((1, 50), (5, 100), (5, 100)),
         lambda: families.biased_bits(between(0.02, 0.35), size(10, 50)),
     ]
-    return [make() for make in smooth * 8 + lumpy * 16]
+    return [make() for make in smooth * 8 + lumpy * 24]
 
 
 class Recording(tail.Sample):
@@ -123,7 +123,7 @@ def measures(weights, cells, rng):
     return error.square().mean(-1).add(1e-12).log() / 2, (under + over).clamp(max=30).mean(-1).log(), miss
 
 
-def improve(fitted, natural, others, rng, steps=500):
+def improve(fitted, natural, others, rng, steps=700):
     """Reweight the posterior points that the present weights gave."""
     blocks = [tail_prior.features(name) for name in tail_prior.FAMILIES]
     features = torch.block_diag(*map(torch.tensor, blocks)).float()[:, tail_prior.dictionary().source]
@@ -141,10 +141,10 @@ def improve(fitted, natural, others, rng, steps=500):
         error, width, miss = measures((coefficients - sampled) @ features, batch, rng)
         hardness[chosen] = 0.5 * hardness[chosen] + 0.5 * (0.05 + miss.detach().numpy().max(1).clip(0, 0.5))
         bounded = torch.tensor([1.0 if cell[4] >= 8 else 0.1 for cell in batch])
-        cost = error[:, 0] + 0.5 * error[:, 2] + 0.1 * error[:, 1] + 0.9 * bounded * width[:, 0]
+        cost = error[:, 0] + 0.5 * error[:, 2] + 0.1 * error[:, 1] + 1.2 * bounded * width[:, 0]
         excess = (miss - torch.tensor([0.08, 0.1, 0.1])).relu() @ torch.tensor([1, 0.3, 0.15])
         fair = torch.tensor(1 / (len(cells) * chances[chosen[12:]]))
-        loss = cost[:12].mean() + ((0.4 * cost + MISS_PENALTY * excess)[12:] * fair).mean()
+        loss = cost[:12].mean() + ((0.25 * cost + MISS_PENALTY * excess)[12:] * fair).mean()
         optimiser.zero_grad()
         (loss + coefficients.square().sum(1) @ torch.tensor(SHRINKAGE)).backward()
         optimiser.step()

@@ -19,7 +19,7 @@ from calibayes.progress import blocks
 
 Rows = NDArray[np.intp]
 
-BLOCK = 256
+BLOCK = 128
 
 
 class Samples:

@@ -30,7 +30,12 @@ class Same:
 def of_counts(given: Any, data: Counts) -> tuple[Any, ...]:
     """Equal counts may well come from two samples, but the same object or the same long sequence does not."""
     histograms = data.histograms
-    marks: tuple[Any, ...] = (Same(given, hash((histograms.count.tobytes(), histograms.symbols.tobytes()))),)
+    marks: tuple[Any, ...] = (
+        Same(
+            given,
+            (histograms.total.tobytes(), histograms.distinct.tobytes(), histograms.count[-64:].tobytes()),
+        ),
+    )
     tokens = data.stretch(0, _EXAMINED) if data.from_observations and not data.is_table else None
     return marks if tokens is None else marks + of_sequence(tokens, data.total)
 

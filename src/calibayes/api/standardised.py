@@ -72,7 +72,7 @@ def standardised(
         target = check_level(sample_coverage, "sample_coverage")
         tables = samples.tables(lambda sample, _: at_coverage(sample, target, each_order).swapaxes(0, 1))
         tables = np.maximum(tables, 1)
-        depths = samples.values(lambda sample, rows: Unseen(sample).depth_for(np.full(len(rows), 1 - target)))
+        depths = samples.values(lambda sample, _: Unseen(sample).depth_for(1 - target))
         coverage, where = np.full(size, target), f"sample coverage {target:g}"
         if np.isinf(depths).any():
             notes.append(

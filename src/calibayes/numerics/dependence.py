@@ -26,6 +26,7 @@ Codes = NDArray[np.intp]
 
 FEWEST_TOKENS = 100
 BATCHES = 32
+_NEAR = 4  # batches on each side
 BEYOND_DOUBT = 4.5  # standard scores; independent tokens pass it less than once in 10,000 times
 
 
@@ -88,7 +89,7 @@ def shows_dependence(tokens: Codes) -> bool:
         if products.sum() > BEYOND_DOUBT * np.sqrt(products @ products) + 1e-6:
             return True
     # Symbols that gather in some batches: Pearson's statistic, held to Bernstein's bound.
-    table, _ = _batched(tokens)
+    table = _batched(tokens)
     repeated = counts[counts > 1]
     worth = 1 - 1 / repeated
     excess = (_dispersion(table, counts) - 1) * (BATCHES - 1) * max(len(repeated) - 1, 1)
@@ -97,28 +98,31 @@ def shows_dependence(tokens: Codes) -> bool:
 
 
 def of_order(tokens: Codes, total: float) -> Dependence:
-    """From a stretch of a sample of `total` tokens, cut into batches. Neighbouring batches count as one cluster."""
+    """From a stretch of a sample of `total` tokens. The batches near a token count as its cluster."""
     counts = np.bincount(tokens)
-    table, sizes = _batched(tokens)
-    ratios = [_dispersion(table, counts)]
+    table = _batched(tokens)
+    ratios, parts = [_dispersion(table, counts)], 16
     for score in _scores(counts):
-        # Overlapping batch means, with batches twice as long as those of the table.
-        length = max(2 * len(tokens) // BATCHES, 1)
         running = np.concatenate([[0], score[tokens].cumsum()])
-        sums = running[length:] - running[:-length]
-        ratios.append(
-            sums
-            @ sums
-            / len(sums)
-            / (length * (1 - length / len(tokens)))
-            / (counts @ score**2 / len(tokens))
-        )
-    near = table + np.roll(table, 1, axis=0) + np.roll(table, -1, axis=0)
+        short, usual, long = (_batch_variance(running, each) / (counts @ score**2) for each in (64, 16, 6))
+        ratios.append(usual)
+        if usual > 2 * short:  # still growing with the batches, so the memory is long
+            ratios.append(long)
+            parts = 6
+    distance = np.abs(np.subtract.outer(np.arange(BATCHES), np.arange(BATCHES)))
+    far = np.minimum(distance, BATCHES - distance) > _NEAR
     batch, symbol = np.nonzero(table)
-    seen = _seen_and_outside(counts, (counts - near)[batch, symbol], table[batch, symbol])
-    return Dependence(
-        max(1, *ratios), 0.75 * BATCHES - 1.5, seen, np.log(1 - 3 / len(sizes)), len(tokens) / total
-    )
+    outside = (far.astype(np.float32) @ table.astype(np.float32))[batch, symbol].astype(np.int64)
+    seen = _seen_and_outside(counts, outside, table[batch, symbol])
+    return Dependence(max(1, *ratios), 1.5 * (parts - 1), seen, np.log(far.mean()), len(tokens) / total)
+
+
+def _batch_variance(running: Floats, parts: int) -> float:
+    """The variance of a whole sum, from overlapping batches of one part in `parts` of its running values."""
+    size = len(running) - 1
+    length = max(size // parts, 1)
+    sums = running[length:] - running[:-length]
+    return float(sums @ sums / len(sums) * size**2 / (length * (size - length)))
 
 
 def of_clusters(table: csr_array) -> Dependence:
@@ -159,11 +163,10 @@ def _scores(counts: NDArray[np.int64]) -> list[Floats]:
     return [_surprise(counts), shares - shares @ shares]
 
 
-def _batched(tokens: Codes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _batched(tokens: Codes) -> NDArray[np.int64]:
     width = tokens.max() + 1
     batch = np.arange(len(tokens)) * BATCHES // len(tokens)
-    table = np.bincount(batch * width + tokens, minlength=BATCHES * width).reshape(BATCHES, width)
-    return table, table.sum(axis=1)
+    return np.bincount(batch * width + tokens, minlength=BATCHES * width).reshape(BATCHES, width)
 
 
 def _dispersion(table: NDArray[np.int64], counts: NDArray[np.int64]) -> float:

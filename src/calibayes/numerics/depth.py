@@ -8,13 +8,13 @@ of sampling units for incidence data, and there is one for each sample.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import digamma, entr, exp1, xlogy
 
 from calibayes.checks import Floats
-from calibayes.numerics.renyi import power_sum
+from calibayes.numerics.renyi import entropies, power_sum
 from calibayes.numerics.scores import ABOVE, BELOW, LIMITS, MIDDLE, SCORES, gamma_noise, in_quadrature
 from calibayes.numerics.subsampling import jensen_gap, log_chance_missed
 from calibayes.numerics.tail import UNSEEN, Sample, count_chances, estimate_sum
@@ -193,33 +193,37 @@ class Unseen:
             unseen *= decay
         return unseen
 
-    def errors(self, depth: Floats) -> Floats:
-        """The factors by which the truth may be below and above `at(depth)`, at the 95% level."""
+    def limit(self, side: int, depth: Floats) -> Floats:
+        """The lower (0) or upper (1) 95% limit of `at(depth)`."""
         sample = self.sample
         further = np.maximum(depth / sample.trials - 1, 0)[:, None]
-        ratio = None
+        ratio, decay = None, np.ones(len(depth))
         if further.any():
-            ratio = (
-                _per_singleton(sample, RATES * np.exp(-RATES) * np.expm1(-RATES * further))
-                / sample.total[:, None]
-            )
-        table = _tables(
-            sample, self._terms(sample.counts, depth), ratio, 1 / sample.total * (depth >= sample.trials)
-        )[0]
-        return np.maximum(table[:, LIMITS], 1e-300) / np.maximum(table[:, MIDDLE, None], 1e-12)
+            decay = np.where(depth > sample.trials, self.at(depth) / np.maximum(self.now, 1e-300), 1)
+            kernels = RATES * np.exp(-RATES) * (np.exp(-RATES * further) - decay[:, None])
+            ratio = _per_singleton(sample, kernels) / sample.total[:, None]
+        g = self._terms(sample.counts, depth) * sample.each(decay)
+        newcomer = np.minimum(depth / sample.trials, sample.trials / depth) / sample.total
+        return _tables(sample, g, ratio, newcomer)[0, :, LIMITS[side]]
 
-    def depth_for(self, target: Floats) -> Floats:
-        """The least depth, from 1, at which no more than `target` is unseen; infinite if out of reach."""
+    def depth_for(self, target: float, side: int | None = None) -> Floats:
+        """The least depth, from 1, at which no more than `target` is unseen; infinite if out of reach.
+
+        With `side`, that limit of the unseen share stands in for its estimate.
+        """
+        at = self.at if side is None else partial(self.limit, side)
         trials = self.sample.trials
-        beyond = self.now > target
+        beyond = at(trials) > target
         low, high = np.where(beyond, trials, 1), trials * np.where(beyond, FARTHEST, 1)
-        reached = self.at(high) <= target
-        for _ in range(16):
+        reached = at(high) <= target
+        for _ in range(14 if side is None else 6):
             middle = np.sqrt(low * high)
-            enough = self.at(middle) <= target
+            enough = at(middle) <= target
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-        at_low, at_high = self.at(low), self.at(high)
-        share = np.clip((at_low - target) / np.maximum(at_low - at_high, 1e-300), 0, 1)
+        at_low, at_high = at(low), at(high)
+        share = np.clip(at_low - target, 0, np.maximum(at_low - at_high, 0)) / np.maximum(
+            at_low - at_high, 1e-300
+        )
         return np.where(reached, low + share * (high - low), np.inf)
 
 
@@ -230,11 +234,12 @@ def at_coverage(sample: Sample, coverage: float, orders: Floats) -> Floats:
     errors are added, not combined in quadrature.
     """
     unseen = Unseen(sample)
-    depth = unseen.depth_for(np.full(len(sample.total), 1 - coverage))
+    depth = unseen.depth_for(1 - coverage)
     reached = np.isfinite(depth)
     usable = np.where(reached, depth, sample.trials)
-    depths = [unseen.depth_for((1 - coverage) / factor) for factor in unseen.errors(usable).T]
+    depths = [unseen.depth_for(1 - coverage, side) for side in (0, 1)]
     tables = np.empty((2, len(depth), len(orders), len(SCORES)))
+    whole = np.exp(entropies(sample, orders))
     for place, order in enumerate(orders):
         both = hill_numbers(sample, usable, order)
         estimate = both[0, :, MIDDLE]
@@ -243,6 +248,10 @@ def at_coverage(sample: Sample, coverage: float, orders: Floats) -> Floats:
             steps = np.abs(np.log(moved / estimate))[:, None] * SCORES[side] / SCORES[LIMITS[1]]
             both[0][:, side] *= np.exp(steps)
         both[0, np.isinf(depths[1]), MIDDLE + 1 :] = np.inf
+        # No depth shows more than the whole population.
+        both[0] = np.where(
+            ABOVE, np.minimum(both[0], np.maximum(whole[:, place], estimate[:, None])), both[0]
+        )
         tables[:, :, place] = np.maximum(both, 1)
     tables[:, ~reached] = np.nan
     return tables

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,16 +35,16 @@ class Histograms:
     @cached_property
     def total(self) -> NDArray[np.int64]:
         """Observations in each sample."""
-        return self._exact_sums(self.count * self.symbols)
+        return self._sums(self.count * self.symbols)
 
     @cached_property
     def distinct(self) -> NDArray[np.int64]:
         """Symbols seen in each sample."""
-        return self._exact_sums(self.symbols)
+        return self._sums(self.symbols)
 
     def sum(self, values: NDArray[np.float64] | NDArray[np.bool_]) -> NDArray[np.float64]:
         """Add up, in each sample, a value that every symbol of an entry has."""
-        return np.bincount(self.owner, self.symbols * values, len(self)).astype(float, copy=False)
+        return self._sums(np.multiply(self.symbols, values, dtype=float))
 
     def take(self, rows: NDArray[np.intp]) -> Histograms:
         """The samples at those positions."""
@@ -52,7 +53,11 @@ class Histograms:
         entries = np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
         return Histograms(offsets, self.count[entries], self.symbols[entries])
 
-    def _exact_sums(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
-        running = np.zeros(len(values) + 1, values.dtype)
-        values.cumsum(out=running[1:])
-        return running[self.offsets[1:]] - running[self.offsets[:-1]]
+    def _sums(self, values: NDArray[Any]) -> NDArray[Any]:
+        starts = self.offsets[:-1]
+        filled = starts < self.offsets[1:]
+        if filled.all():
+            return np.add.reduceat(values, starts)
+        sums = np.zeros(len(self), values.dtype)
+        sums[filled] = np.add.reduceat(values, starts[filled])
+        return sums

@@ -12,12 +12,14 @@ from calibayes.checks import Floats
 from calibayes.numerics import renyi
 from calibayes.numerics.histograms import Histograms
 from calibayes.numerics.scores import ABOVE, BELOW, MIDDLE, SCORES, gamma_noise, in_quadrature
-from calibayes.numerics.tail import UNSEEN, Sample
+from calibayes.numerics.tail import SPAN, UNSEEN, Sample, Sum
+from calibayes.numerics.tail_prior import LOG_RATES
 
 Integers = NDArray[np.intp]
 
 # The weights of H(X), H(Y) and H(X, Y).
 MUTUAL, CONDITIONAL = np.array([1.0, 1, -1]), np.array([0.0, -1, 1])
+_BACKGROUND_ODDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +70,41 @@ class Joint:
         return found
 
 
+def _response(sample: Sample, fit: Sum) -> Floats:
+    """All that a symbol adds to its entropy, in the three rows of `sample.counts`."""
+    rare = np.pad(np.asarray(fit.response), ((0, 0), (1, 1)))
+    return fit.g + rare[sample.histograms.owner, np.minimum(sample.counts, SPAN + 1).astype(np.intp)]
+
+
 def plugin(joint: Joint, weights: Floats) -> float:
     return max(float(weights @ renyi.plugin(joint.sample.histograms, 1)), 0.0)
+
+
+def _joint_tail(joint: Joint, fit: Sum, entries: list[Integers]) -> tuple[float, Floats]:
+    """The estimate of H(X, Y) and its shape's deviations, given that rare pairs may be chance meetings.
+
+    Pairs are often a few likely ones over a background in which x and y are independent. The margins
+    say how rare such pairs are, so the shapes that agree get more weight.
+    """
+    sample, lone = joint.sample, joint.count == 1
+    total, singles = sample.total[0], np.count_nonzero(lone)
+    if not singles:
+        return fit.estimate[2], fit.shape[2]
+    # What one observation adds to a margin's entropy is an estimate of -log p for its value.
+    surprise = (_response(sample, fit)[0] / sample.histograms.count).clip(0) * total
+    log_rates = np.log(singles) - surprise[entries[0][lone]] - surprise[entries[1][lone]]
+    by_rate, by_shape = renyi.tsallis_kernel(1.0)
+    expected = np.interp(log_rates, LOG_RATES, by_rate).mean()
+    ratios = by_shape[sample.shapes[2]]
+    agreeing = _BACKGROUND_ODDS * np.exp(-0.5 * ((ratios - expected) / (0.15 * expected)) ** 2).mean()
+    present = (fit.estimate[2] - fit.seen[2]) * total / singles
+    gain = (expected - present) * singles / total
+    shift = gain * agreeing / (1 + agreeing)
+    # How often a repeated value came with a new partner says how much of the sample may be background.
+    distinct = sample.histograms.distinct
+    strays = (distinct[2] - distinct[:2].max()) / max(total - distinct[:2].max(), 1)
+    further = np.minimum(strays * total / singles * np.maximum(SCORES, 0), 1) * max(gain - shift, 0)
+    return fit.estimate[2] + shift, in_quadrature(fit.shape[2] - shift, further)
 
 
 def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats | None = None) -> Floats:
@@ -88,19 +123,20 @@ def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats 
     entropies[np.ix_(few_repeats, ABOVE)] = np.inf
 
     # One observation moves all three entropies at once, and much of that cancels.
-    steps = sample.differences(fit.response)[0]
+    response = _response(sample, fit)
+    steps = sample.differences(response)[0]
     entries = joint.entries()
     moves = sum(weight * steps[entry] for weight, entry in zip(weights, entries, strict=True))
     first = joint.count @ (moves - joint.count @ moves / total) ** 2
-    second = abs(weights @ sample.variances(fit.response)[1])
+    second = abs(weights @ sample.noise(response)[1])
     variance = np.array([max(first - second, second) * inflation])
 
+    estimates, shapes = fit.estimate.copy(), fit.shape.copy()
+    estimates[2], shapes[2] = _joint_tail(joint, fit, entries)
     parts = [
-        weight * row[:: int(np.sign(weight))]
-        for weight, row in zip(weights, fit.shape, strict=True)
-        if weight
+        weight * row[:: int(np.sign(weight))] for weight, row in zip(weights, shapes, strict=True) if weight
     ]
-    estimate = weights @ fit.estimate
+    estimate = weights @ estimates
     if shifts is not None:
         shift = weights @ shifts
         estimate += shift[MIDDLE]
@@ -109,6 +145,8 @@ def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats 
         parts.append(np.where(SCORES * weights[2] > 0, np.copysign(np.inf, SCORES), 0))
     size = max(estimate, np.sqrt(variance[0]))
     noise = np.where(BELOW, SCORES * np.sqrt(variance), gamma_noise(np.array([size]), variance)[0])
+    if weights[2] > 0:  # an entropy near its maximum errs downwards
+        noise = noise - BELOW * SCORES**2 / (2 * total) * inflation
     # A pair that was never seen would count as a surprise, which lowers the information and raises the rest.
     surprise = UNSEEN * np.log(total + 1) / total * min(room[2], 1)
     unseen = [np.sign(weights[2]) * surprise[:: int(weights[2])], UNSEEN / total]

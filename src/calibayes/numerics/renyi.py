@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -21,12 +22,13 @@ _LAST_TAIL_ORDER = 6  # above it, rare symbols add nothing that matters
 _LAST_SUMMED_ORDER = 1e4  # above it, only the commonest symbol does
 _UNSEEN_LOG_RATE = -4.0  # how rare the symbols are taken to be that left no trace at all
 _FEW_DOUBLES = 4
+_INCIDENCE_EVENNESS = 0.45
 _TINY = 1e-150
 
 
 def plugin(histograms: Histograms, order: float) -> Floats:
     """The entropy of the observed shares. No sample may be empty."""
-    shares = histograms.count / histograms.total[histograms.owner]
+    shares = histograms.count / np.repeat(histograms.total, np.diff(histograms.offsets))
     if order == 1:
         return histograms.sum(-shares * np.log(shares)) + 0.0
     if abs(order - 1) < 0.25:
@@ -48,8 +50,8 @@ def entropies(sample: Sample, orders: Floats, alphabet_size: float | None = None
     collision = _capped(power_sum(sample, 2.0), shannon) if orders.max() >= 2 else shannon
     tables = np.empty((len(shannon), len(orders), len(SCORES)))
     for place, order in enumerate(orders.tolist()):
-        if order in (1, 2):
-            table = shannon if order == 1 else collision
+        if order == 2 or abs(order - 1) < 1e-9:
+            table = collision if order == 2 else shannon
         elif order < 1:
             table = _richness(sample) if order == 0 else tsallis(sample, order, room)[1]
             table = np.maximum(table, shannon)
@@ -82,7 +84,7 @@ def _reference(sample: Sample, order: float) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _tsallis_kernel(order: float) -> tuple[Floats, Floats]:
+def tsallis_kernel(order: float) -> tuple[Floats, Floats]:
     """What g misses for each singleton: at each rate, and for each shape."""
     gap = 1 - order
     if abs(gap) < 1e-7:
@@ -112,7 +114,7 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     def slope(value: Floats) -> Floats:
         return 1 / np.maximum(1 + gap * value, 1e-16)
 
-    by_rate, by_shape = _tsallis_kernel(order)
+    by_rate, by_shape = tsallis_kernel(order)
     ratio = by_shape[sample.shapes]
     traceless = np.interp(_UNSEEN_LOG_RATE, LOG_RATES, by_rate)
     if room is not None:
@@ -124,17 +126,21 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     # Orders below 1 lean ever more on symbols too rare to leave a trace, and so on the prior.
     fit = estimate_sum(sample, g, ratio * unit[:, None], scale, slope, caution=1 + max(gap, 0))
 
-    # With only a few doubletons the prior decides, so the lower limits move to those of the most even
-    # population that the counts allow, which no other shape can undercut.
     singles, doubles = sample.rare[:, :1], sample.rare[:, 1:2]
-    shape, sparse = fit.shape, doubles[:, 0] < 3 * _FEW_DOUBLES
-    if sparse.any():
-        rate = 2 * (np.sqrt(doubles + 0.5) - SCORES[BELOW] / 2) ** 2 / np.maximum(singles, 1)
+
+    def if_even(scores: Floats) -> Floats:
+        """The deviations of the most even population that the counts allow, which no shape can undercut."""
+        rate = 2 * (np.sqrt(doubles + 0.5) - scores / 2) ** 2 / np.maximum(singles, 1)
         least = singles * unit[:, None] * np.interp(np.log(rate), LOG_RATES, by_rate)
-        further = scale(fit.seen[:, None] + least) - fit.estimate[:, None] - shape[:, :MIDDLE]
-        shape[:, :MIDDLE] += (
-            np.minimum(further, 0) * np.exp(-((doubles / _FEW_DOUBLES) ** 2)) * sparse[:, None]
-        )
+        return np.minimum(scale(fit.seen[:, None] + least) - fit.estimate[:, None], 0)
+
+    if sample.units is not None:  # a survey's pool of species has a shorter tail than words or reads have
+        move = _INCIDENCE_EVENNESS * if_even(np.zeros(1))
+        fit = replace(fit, estimate=fit.estimate + move[:, 0], shape=fit.shape - move)
+    shape, sparse = fit.shape, doubles < 3 * _FEW_DOUBLES
+    if sparse.any():  # with so few doubletons the prior would decide the lower limits
+        further = np.minimum(if_even(SCORES[BELOW]) - shape[:, :MIDDLE], 0)
+        shape[:, :MIDDLE] += further * np.exp(-((doubles / _FEW_DOUBLES) ** 2)) * sparse
 
     value = np.maximum(fit.value, _TINY)
     if gap >= 0:
@@ -234,10 +240,9 @@ def _high_order(sample: Sample, order: float) -> Floats:
     histograms = sample.histograms
     largest = sample.counts[0, histograms.offsets[1:] - 1]
     rivals = histograms.sum(np.sqrt(sample.counts[0]) >= np.sqrt(sample.each(largest)) - 1.5)
-    # The largest of several like counts is partly luck.
-    lowest = _top_share(
-        sample, largest - 0.5 * (rivals > 1), -np.sqrt(SCORES**2 + 2 * np.log(rivals)[:, None])
-    )
+    # The largest of several like counts is partly luck: by its mean in the estimate, by Bonferroni in the limits.
+    luck = np.log(rivals)[:, None] * np.minimum(0.8 + 0.3 * SCORES**2, 2)
+    lowest = _top_share(sample, largest - 0.5 * (rivals > 1), -np.sqrt(SCORES**2 + luck))
     factor = 1 / (1 - 1 / order)
     ceiling = np.where(lowest > _TINY, -factor * np.log(lowest), np.inf)
     ceiling[:, :MIDDLE] = ceiling[:, MIDDLE, None]

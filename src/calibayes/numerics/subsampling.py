@@ -12,12 +12,25 @@ from calibayes.checks import Floats
 _GAUSS_NODE = math.sqrt(0.15)
 
 
+def _digamma(x: Floats) -> Floats:
+    """scipy's, but on long arrays the large values take a series that is as exact and several times quicker."""
+    if x.size < 1500:
+        return digamma(x)
+    shifted = np.maximum(x, 128) - 0.5
+    square = 1 / (shifted * shifted)
+    values = np.log(shifted, out=shifted)
+    values += square * (1 / 24 - 7 / 960 * square)
+    small = x < 128
+    values[small] = digamma(x[small])
+    return values
+
+
 def mean_digamma(x: Floats, step: Floats | float) -> Floats:
     """(log Γ(x + step) - log Γ(x)) / step, without the cancellation that large x would bring."""
-    if np.ndim(step) == 0 and step == 0:
-        return digamma(x)
+    if not isinstance(step, np.ndarray) and step == 0:
+        return _digamma(x)
     middle, offset = x + step / 2, step * _GAUSS_NODE
-    mean = (5 * digamma(middle - offset) + 8 * digamma(middle) + 5 * digamma(middle + offset)) / 18
+    mean = (5 * _digamma(middle - offset) + 8 * _digamma(middle) + 5 * _digamma(middle + offset)) / 18
     near = x < 30 * np.abs(step)
     x, step = x[near], np.broadcast_to(step, mean.shape)[near]
     mean[near] = (gammaln(x + step) - gammaln(x)) / step

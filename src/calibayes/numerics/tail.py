@@ -34,6 +34,8 @@ _STAGES = np.arange(1, len(CLASS_STARTS))[:, None]
 # A symbol is a success at its own class's stage and a failure at each later one.
 _TAKES_PART = np.vstack([_CLASS_OF == _STAGES, _CLASS_OF < _STAGES]).astype(float)
 _DRAWS = ((np.arange(POINTS) + 0.5) / POINTS).astype(np.float32)
+_STEP = np.eye(SPAN, SPAN + 2) - np.eye(SPAN, SPAN + 2, 1)
+_BEND = _STEP - np.roll(_STEP, 1, axis=1)
 _BACK = np.arange(3)[:, None]
 # Upper limits of how many more singletons a sample might have shown than it did.
 UNSEEN = np.where(ABOVE, -0.8 * np.log1p(-CHANCES), 0)
@@ -106,15 +108,21 @@ class Sample:
     @cached_property
     def rare(self) -> Floats:
         """The number of symbols with each of `SPAN` counts from the floor up."""
-        histograms = self.histograms
-        table = np.zeros((len(histograms), SPAN + 1))
-        table[histograms.owner, np.minimum(histograms.count - self.floor, SPAN)] = histograms.symbols
+        entries, owners, places = self._low_entries
+        table = np.zeros((len(self.histograms), SPAN + 2))
+        table[owners, places] = self.histograms.symbols[entries]
         return table[:, :SPAN]
+
+    @cached_property
+    def _low_entries(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.int64]]:
+        """The entries that a function of the rare counts reaches by its second difference."""
+        entries = (self.histograms.count < self.floor + SPAN + 2).nonzero()[0]
+        return entries, self.histograms.owner[entries], self.histograms.count[entries] - self.floor
 
     @cached_property
     def _steps(self) -> Floats:
         # Far above 1, differences over a single count would be lost in rounding.
-        return np.maximum(self.histograms.count // 4096, 1).astype(float)
+        return np.maximum(self.histograms.count >> 12, 1).astype(float)
 
     @cached_property
     def counts(self) -> Floats:
@@ -122,8 +130,8 @@ class Sample:
         return np.maximum(self.histograms.count - _BACK * self._steps, 0)
 
     def each(self, values: Floats) -> Floats:
-        """A value for each sample, repeated for each of its entries."""
-        return values[self.histograms.owner]
+        """A value for each sample, repeated for each of its entries; a lone sample's is left to broadcast."""
+        return values if len(values) == 1 else values[self.histograms.owner]
 
     @cached_property
     def _stages(self) -> tuple[Floats, Floats]:
@@ -132,7 +140,7 @@ class Sample:
         wins, losses = outcomes[:, :5], outcomes[:, 5:]
         both = wins + losses
         information = wins * losses / np.maximum(both, 1) + 0.01 * both * (STAGE_WORTH < 100)
-        trust = 1 / (1 + information / STAGE_WORTH)
+        trust = 1 / np.hypot(1, information / STAGE_WORTH)
         return outcomes, np.concatenate([trust, trust], axis=1)
 
     @cached_property
@@ -172,41 +180,47 @@ class Sample:
         covariance = (centred[:, None, :] @ self._stage_scores)[:, 0]
         return (covariance * self._stages[1]) @ _TAKES_PART / POINTS
 
-    def spread(self, rare: Floats) -> Floats:
-        """A function that is zero but for counts 1 to `SPAN`, in the three rows of `counts`."""
-        padded = np.zeros((len(rare), SPAN + 2))
-        padded[:, 1:-1] = rare
-        return padded[self.histograms.owner, self._rare_places]
-
-    @cached_property
-    def _rare_places(self) -> NDArray[np.intp]:
-        return np.minimum(self.counts, SPAN + 1).astype(np.intp)
-
-    @cached_property
-    def _noise_weights(self) -> tuple[Floats, Floats, Floats]:
-        count = self.counts[0]
-        share = 1.0 if self.units is None else 1 - (count - 0.5) / self.each(self.units)
-        observations = count * self.histograms.symbols
-        return observations, observations * share, observations * (count - 1) * share**2 / 2
-
     def differences(self, h: Floats) -> tuple[Floats, Floats]:
-        """The first and second backward differences of functions given in the three rows of `counts`."""
-        steps = (h[..., :2, :] - h[..., 1:, :]) / self._steps
-        return steps[..., 0, :], (steps[..., 0, :] - steps[..., 1, :]) / self._steps
+        """The first and second backward differences of a function given in the three rows of `counts`."""
+        steps = h[:2] - h[1:]
+        steps /= self._steps
+        return steps[0], (steps[0] - steps[1]) / self._steps
 
-    def variances(self, h: Floats) -> tuple[Floats, Floats, Floats]:
-        """The first- and second-order sampling variance of Σ f_j·h(j), and the mean step of h.
+    def noise(self, g: Floats, extras: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+        """The first- and second-order sampling variance of Σ f_j·g(j), and the mean step of g.
 
-        `h` holds one or more functions, each in the three rows of `counts`. The second order carries an
-        even population, where the first vanishes. The first-order estimate counts the second twice.
+        The second order carries an even population, where the first vanishes; the first-order estimate
+        counts it twice. `extras` are two functions of the counts 1 to `SPAN` alone. With them, the variances
+        have a second row: that of g plus the first, less that of the second by itself.
         """
-        observations, first_weights, second_weights = self._noise_weights
-        starts = self.histograms.offsets[:-1]
-        step, bend = self.differences(h)
-        mean = np.add.reduceat(observations * step, starts, axis=-1) / self.total
-        centred = step - mean[..., self.histograms.owner]
-        first = np.add.reduceat(first_weights * centred**2, starts, axis=-1)
-        return first, np.add.reduceat(second_weights * bend**2, starts, axis=-1), mean
+        count, starts = self.counts[0], self.histograms.offsets[:-1]
+        step, bend = self.differences(g)
+        weight = count * self.histograms.symbols
+        mean = np.add.reduceat(weight * step, starts) / self.total
+        step -= self.each(mean)
+        pairs = (count - 1) / 2
+        if self.units is not None:  # a species that is in nearly every unit can hardly vary
+            share = 1 - (count - 0.5) / self.each(self.units)
+            weight, pairs = weight * share, pairs * share
+        pairs *= weight
+        first, second = (
+            np.add.reduceat(weight * step * step, starts),
+            np.add.reduceat(pairs * bend * bend, starts),
+        )
+        if extras is None:
+            return first, second, mean
+
+        entries, owners, places = self._low_entries
+        low = np.zeros((4, len(first), SPAN + 2))
+        low[:, owners, places] = weight[entries], step[entries], pairs[entries], bend[entries]
+        steps, bends = extras @ _STEP, extras @ _BEND
+        weighted = low[0] * steps
+        pulls = weighted.sum(axis=2) ** 2 / self.total
+        more_first = (
+            (weighted[0] * (steps[0] + 2 * low[1]) - weighted[1] * steps[1]).sum(axis=1) - pulls[0] + pulls[1]
+        )
+        more_second = (low[2] * (bends[0] * (bends[0] + 2 * low[3]) - bends[1] ** 2)).sum(axis=1)
+        return np.array([first, first + more_first]), np.array([second, second + more_second]), mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,7 +233,8 @@ class Sum:
     value: Floats  # the sum at the median shape
     variance: Floats  # its sampling variance
     mean_step: Floats  # what an average observation adds to the sum
-    response: Floats  # like g, but with what a count does through the tail model too
+    g: Floats
+    response: Floats | None  # what a symbol of each rare count adds through the tail model
 
 
 def estimate_sum(
@@ -239,10 +254,17 @@ def estimate_sum(
     """
     seen = np.add.reduceat(sample.histograms.symbols * g[0], sample.histograms.offsets[:-1])[:, None]
     if ratio is None:
-        first, second, mean = sample.variances(g)
+        first, second, mean = sample.noise(g)
         variance = np.maximum(first - second, second) * sample.inflation
         return Sum(
-            scale(seen)[:, 0], np.zeros((len(seen), len(CHANCES))), seen[:, 0], seen[:, 0], variance, mean, g
+            scale(seen)[:, 0],
+            np.zeros((len(seen), len(CHANCES))),
+            seen[:, 0],
+            seen[:, 0],
+            variance,
+            mean,
+            g,
+            None,
         )
 
     anchors = sample.rare[:, anchor - 1, None]
@@ -256,19 +278,9 @@ def estimate_sum(
     through_posterior = sample.influence(points) / slope(median)
     response = through_posterior.copy()
     response[:, anchor - 1] += ratios[:, MIDDLE]
-    whole = g + sample.spread(response)
-    first, second, mean = sample.variances(np.array([whole, sample.spread(through_posterior), g]))
     # The posterior's own spread already holds the variance that comes through it alone.
-    whole_first, whole_second = first[0] - first[1], second[0] - second[1]
-    variance = np.maximum(
-        np.maximum(whole_first - whole_second, whole_second), np.maximum(first[2] - second[2], second[2])
-    )
+    first, second, mean = sample.noise(g, np.array([response, through_posterior]))
+    variance = np.maximum(first - second, second).max(axis=0) * sample.inflation
     return Sum(
-        estimate,
-        scale(values) - estimate[:, None],
-        seen[:, 0],
-        median[:, 0],
-        variance * sample.inflation,
-        mean[2],
-        whole,
+        estimate, scale(values) - estimate[:, None], seen[:, 0], median[:, 0], variance, mean, g, response
     )

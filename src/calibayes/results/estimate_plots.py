@@ -30,6 +30,8 @@ def plot_estimate(result: Estimate, ax: Axes | None) -> Axes:
     row_height = 0.3 if len(names) <= 20 else 0.13
     height = 1.4 + row_height * (len(names) if len(names) <= MOST_NAMED_ROWS else 50)
     ax = plotting.axes(ax, (6.4, height))
+    if _is_ratio_scale(result):
+        plotting.log_scale(ax, "x")
     interval_rows(ax, names, orders, values)
     one_order = "" if result.order is None else f", {result.order_name} {result.order:g}"
     plotting.label(ax, x=f"{result.title}{one_order}\nwith {percent(result.level)} intervals")
@@ -42,7 +44,7 @@ def interval_rows(ax: Axes, names: list[Any], orders: list[str], values: Floats)
     few = len(names) <= 20
     finite = values[np.isfinite(values)]
     least, most = (finite.min(), finite.max()) if finite.size else (0, 1)
-    reach = 0.12 * (most - least) or 1
+    reach = most if ax.get_xscale() == "log" else 0.12 * (most - least) or 1
     handles = []
     for place, (estimate, low, high) in enumerate(values.transpose(2, 0, 1)):
         y = np.arange(len(names)) + 0.6 * ((place + 0.5) / values.shape[2] - 0.5)
@@ -86,21 +88,41 @@ def _points_up(ax: Axes, points: float) -> Any:
 
 
 def _profile(result: Estimate, names: list[Any], values: Floats, ax: Axes) -> Axes:
-    rising = np.argsort(result.orders or ())
-    orders = np.array(result.orders)[rising]
-    rows = values[..., rising].swapaxes(0, 1)
-    if len(names) <= len(plotting.COLOURS):
-        lines = [
-            plotting.line_with_band(
-                ax, orders, estimate, low, high, plotting.colour(i), marker=plotting.marker(i), markersize=4
-            )
-            for i, (estimate, low, high) in enumerate(rows)
-        ]
-        if result.samples is not None:
-            plotting.legend(ax, lines, names)
-        title = f"With {percent(result.level)} bands"
-    else:
-        ax.plot(orders, rows[:, 0].T, color=plotting.colour(0), alpha=0.4, linewidth=0.7)
-        title = f"A line for each of {len(names):,} {result.sample_name}s"
+    orders = np.array(result.orders)
+    # The whole population's order 0 is only a lower bound, so it stands apart from the line.
+    bound = (orders == 0) & np.isinf(values[2]).any(axis=0)
+    drawn = np.flatnonzero(np.isfinite(orders) & ~bound)
+    drawn = drawn[np.argsort(orders[drawn])]
+    few, lines = len(names) <= len(plotting.COLOURS), []
+    for place, (estimate, low, high) in enumerate(values.swapaxes(0, 1)):
+        shade = plotting.colour(place if few else 0)
+        style: dict[str, Any] = (
+            {"marker": plotting.marker(place), "markersize": 4} if few else {"alpha": 0.4, "linewidth": 0.7}
+        )
+        lines += ax.plot(orders[drawn], estimate[drawn], color=shade, **style)
+        ax.plot(
+            orders[bound], estimate[bound], linestyle="", marker=r"$\uparrow$", markersize=10, color=shade
+        )
+        if few:
+            plotting.band(ax, orders[drawn], low[drawn], high[drawn], shade)
+    if few and result.samples is not None:
+        plotting.legend(ax, lines, names)
+    if _is_ratio_scale(result):
+        plotting.log_scale(ax, "y")
+        ax.set_ylim(top=min(ax.get_ylim()[1], 5 * np.nanmax(values[0])))
+    title = (
+        f"With {percent(result.level)} bands"
+        if few
+        else f"A line for each of {len(names):,} {result.sample_name}s"
+    )
+    title += "; an arrow marks a lower bound" * bool(bound.any())
     plotting.label(ax, x=result.order_name.capitalize(), y=result.title, title=title)
     return ax
+
+
+def _is_ratio_scale(result: Estimate) -> bool:
+    """Whether the values are effective numbers that span too much for a linear axis."""
+    values = np.array([result.low, result.estimate, result.high])
+    finite = values[np.isfinite(values)]
+    is_number = result.unit == "effective species" and "probability" not in result.details
+    return is_number and bool(finite.size) and finite.max() > 50 * finite.min() > 0

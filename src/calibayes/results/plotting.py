@@ -64,6 +64,12 @@ def label(ax: Axes, *, x: str | None = None, y: str | None = None, title: str | 
         ax.set_title(title, parse_math=False, loc="left", fontsize="medium")
 
 
+def log_scale(ax: Axes, axis: str) -> None:
+    """A logarithmic axis with plain numbers on it."""
+    getattr(ax, f"set_{axis}scale")("log")
+    getattr(ax, f"{axis}axis").set_major_formatter("{x:,.10g}")
+
+
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[Any], **options: Any) -> None:
     """A legend whose names stay as typed: matplotlib would drop `_a` and typeset `$a$`."""
     box = ax.legend(handles, ["name"] * len(handles), **{"frameon": False, "fontsize": "small", **options})

@@ -87,6 +87,7 @@ class Rarefaction(Curve):
             x = coverage if each == "by-coverage" else depths
             y = np.array([coverage] * 3) if each == "coverage" else values[:, :, place]
             handles = _curves(panel, x, y, marked=sizes[:, 0] <= last)
+            panel.locator_params(axis="x", nbins=5)
             one_order = ax is None or len(orders) == 1
             plotting.label(
                 panel,
