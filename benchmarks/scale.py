@@ -54,7 +54,7 @@ def main(lines=1e8, peers=True):
                 write_tokens(path, size, shape)
                 commands = {"calibayes": python(OURS, path)}
                 if size == lines:
-                    commands["calibayes, ulimit -d 1 GB"] = f"ulimit -d 976562; {commands['calibayes']}"
+                    commands["calibayes, ulimit -v 1 GB"] = f"ulimit -v 976562; {commands['calibayes']}"
                 if size == lines and peers:
                     commands["Counter"] = python(COUNTER, path)
                     commands["sort | uniq -c"] = (

@@ -175,6 +175,7 @@ def test_pandas_habits():
     wide = pd.DataFrame({"oak": [3, 0], "ash": [1, 2]}, index=["A", "B"])
     assert Counts(wide).samples == Counts(wide.T.rename_axis("species")).samples == ("A", "B")
     assert Counts(pd.DataFrame([[1, 2], [3, 4]])).total.tolist() == [3, 7]
+    assert Counts(wide.astype(pd.SparseDtype(int, 0)))["B"].total == 2
     assert Counts(wide.astype("Int64")).total.tolist() == [4, 2]
     assert Counts(wide.assign(Total=[4, 2])).total.tolist() == [4, 2]
     assert Counts(pd.Series(list("aab")).value_counts()).labels == ["a", "b"]

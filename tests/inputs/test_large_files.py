@@ -175,3 +175,7 @@ def test_only_short_tokens_are_sorted(saved):
     assert not fetch.called
     with mock.patch.object(large, "MANY_TOKENS", 10):
         assert histograms(as_large(saved(("a" * 99 + "\n") * 20), kind="lines")) == [{20: 1}]
+
+
+def test_a_quote_is_a_token_between_tabs(saved):
+    assert both_ways(saved('word\ttag\n"\tP\nso\tD\n"\tP\n'), column="word") == [{1: 1, 2: 1}]

@@ -60,6 +60,8 @@ def read(path, **options):
         '# a "comment, with, commas\n' + WIDE,
         WIDE + "\nSource: the census\n",
         WIDE + "Total,1201,4\n",
+        WIDE + ",1201,4\n",
+        "site,species,count\nA,oak,1200\nA,ash,1\nB,ash,2\nB,elm,2\nTotal,,1205\n",
         ",,,\n,species,A,B\n,oak,1200,0\n,ash,1,2\n,elm,0,2\n",
         "species,A,B,Sum\noak,1200,0,1200\nash,1,2,3\nelm,0,2,2\nTotal,1201,4,\n",
         "species;A;B\noak;1.200,0;0,0\nash;1,0;2,0\nelm;0,0;2,0\n",
@@ -100,7 +102,10 @@ def test_a_table_as_people_save_it(saved, content):
         ('"","x"\n"a",12\n"b",3\n"c",1\n', {}),
         ('"x"\n"1" 12\n"2" 3\n"3" 1\n', {}),
         ("count\n12\n3\n1\n", {}),
-        ("12,3,0,1\n", {}),
+        ("12,3,0,1\n", {"kind": "counts"}),
+        ('word\tfrequency\n"\t12\n#\t3\n"so\t1\n', {}),
+        ('the 12\n" 3\n, 1\n', {}),
+        ("word\ttag\n" + '"\tP\n' * 12 + "a\tD\n" * 3 + "b\tN\n", {"column": "word"}),
         ("count,symbols\n1,1\n2,0\n3,1\n12,1\n", {}),
         ("count\tfreq\tcdr3aa\tVEnd\n12\t0.75\tCASS\t9\n3\t0.1875\tCASS\t4\n1\t0.0625\tCAT\t7\n", {}),
         ("a\n" * 12 + "NA\n" * 3 + "\n007\n", {}),
@@ -165,6 +170,13 @@ def test_one_sample(saved, content, options):
         ("site,plot,species,count\nA,1,oak,3\nA,2,oak,4\n", r"(?s)by='site'.*by='plot'"),
         ("cdr3,templates,seq_reads\nCASS,3,40\nCAT,1,9\n", r"(?s)count='templates'.*count='seq_reads'"),
         ("Baum,2019,2020\nEiche,4,0\nEsche,1,3\n", "header=True"),
+        ("2 2 2 7\n", r"(?s)kind='counts'.*kind='words'"),
+        ("abundance,species\n1,50\n2,3\n", "kind='histogram'"),
+        ("oak,about 12\nash,3\nelm,1\n", "header=False"),
+        ("oak,inf\nash,3\nelm,1\n", "'inf' is not a count"),
+        ("species,A,B\n,2019,2020\noak,3,1\n", "second header"),
+        ("Parzelle,oak,ash\n1,5,3\n2,0,6\n3,8,9\n", "ignore='Parzelle'"),
+        ("clade,A,B\nk__a,100,100\nk__a|p__b,60,30\nk__a|p__c,40,70\n", "one rank"),
         ('{"a": 1}', "not a BIOM table"),
         (b"\x00\x01\x02\x03", "kind='bytes'"),
         (gzip.compress(WIDE.encode() * 50)[:-12], "truncated"),
@@ -190,6 +202,11 @@ def test_a_total_that_is_not_the_sum_is_kept(saved):
 def test_names_stay_as_typed_and_an_empty_sample_stays(saved):
     counts = read_counts(saved("species,NA,007,1e5,True,=$_x\noak,3,1,0,2,2\nash,1,2,0,2,2\n"))
     assert (counts.samples, counts.total[2]) == (("NA", "007", "1e5", "True", "=$_x"), 0)
+    assert read_counts(saved("species,Control,Treatment\noak,3,1\nash,1,2\n")).total.tolist() == [4, 3]
+    assert (
+        read_counts(saved("A,B\n" + "".join(f"{n},2\n" for n in range(1, 9))), samples="columns").total[0]
+        == 36
+    )
     assert read_counts(saved("species,2019,2020\noak,3,1\nash,1,2\n")).samples == ("2019", "2020")
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibayes.checks import listed
-from calibayes.data.arrays import labelled_vector, tally_matrix
+from calibayes.data.arrays import labelled_vector, tally_counts, tally_matrix
 from calibayes.data.codes import codes
 from calibayes.data.roles import COUNT, NAME, SAMPLE, SYMBOL, WEAK_COUNT, has_role, key
-from calibayes.data.tally import Tally
+from calibayes.data.tally import Tally, sample_names
 from calibayes.data.tokens import (
     STRETCH,
     Coded,
@@ -96,6 +96,9 @@ def tally_frame_tokens(tokens: Any, by: Any, clusters: Any, block: int) -> Tally
 
 def tally_frame_counts(counts: Any, by: Any = None, *, booleans: bool = False) -> Tally:
     """Take a column of counts, a long frame with a column of counts, or a wide frame."""
+    if nw.dependencies.is_pandas_dataframe(counts) and hasattr(getattr(counts, "sparse", None), "to_coo"):
+        names = sample_names(counts.index, "counts")
+        return tally_counts(counts.sparse.to_coo())._replace(samples=names, labels=counts.columns.tolist())
     frame = _as_frame(counts, "counts")
     schema = frame.collect_schema()
     index = nw.maybe_get_index(frame)
@@ -112,7 +115,8 @@ def tally_frame_counts(counts: Any, by: Any = None, *, booleans: bool = False) -
         if name != by and (kind.is_numeric() or (booleans and kind == nw.Boolean))
         if not has_role(name, SAMPLE, SYMBOL) and key(name) not in ("id", "unnamed0", "index")
     ]
-    texts = [name for name in schema if name not in holds_numbers and name != by]
+    taken = {by, *holds_numbers}
+    texts = [name for name in schema if name not in taken]
     named = [name for name in holds_numbers if has_role(name, COUNT)]
     if not holds_numbers and not any(kind == nw.Object for kind in schema.values()):
         raise InputError(
@@ -273,11 +277,9 @@ def _is_plain_numbers(series: Any) -> bool:
 
 
 def _numbers(frame: Any, columns: list[Any]) -> NDArray[Any]:
-    chosen = (
-        frame
-        if len(columns) == len(frame.columns)
-        else frame[:, [frame.columns.index(name) for name in columns]]
-    )
+    wanted = set(columns)
+    positions = [at for at, name in enumerate(frame.columns) if name in wanted]
+    chosen = frame if len(positions) == frame.shape[1] else frame[:, positions]
     values = chosen.to_numpy()
     if values.dtype == object:  # nullable columns
         values = np.where(

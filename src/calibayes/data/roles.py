@@ -6,10 +6,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
 
 def key(name: Any) -> str:
     """A name without case, spaces and punctuation: 'Sample ID' and '#sample_id' are the same."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return _NOT_ALPHANUMERIC.sub("", str(name).casefold())
 
 
 def _words(text: str, ending: str = "") -> re.Pattern[str]:
@@ -33,7 +35,7 @@ COUNT = _words(
     "counts? abundances? abund freq frequency reads readcounts? numreads nreads clones clonecounts? "
     "duplicatecount consensuscount umis umicounts? uniqueumicount uniquemoleculecount templates seqreads "
     "counttemplatesreads counttemplates countreads individuals individualcount numberofindividuals "
-    "occurrences"
+    "occurrences newestreads"
 )
 # Too common as the name of a sample or a species to pick a column from among several of numbers.
 WEAK_COUNT = _words("n len size number num total value quantity")
@@ -43,7 +45,7 @@ TAXONOMY = _words(
 )
 COVARIATE = _words(
     "year month day date time latitude longitude lat lon long elevation altitude depth replicate rep "
-    "treatment length notes? comments? remarks? description"
+    "ph age temperature salinity treatment length notes? comments? remarks? description"
 )
 RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
 TOTAL = _words(

@@ -104,13 +104,15 @@ def read_json(source: Source) -> Tally:
             f"{source.name} is JSON, but is truncated or is not a BIOM table: {error}. "
             "To count it as text, give --as lines."
         ) from None
+    from scipy.sparse import coo_array
+
     sample, feature, values = (np.concatenate(part) for part in zip(*entries, strict=True))
     del entries
+    if values.sum(dtype=float) >= 2**31:  # entries for the same cell are added
+        values = values.astype(np.int64)
+    matrix = coo_array((values, (sample, feature)), (len(samples), len(labels))).tocsr()
     return _tally(
-        source,
-        SparseCells.from_entries(sample, feature, values, (len(samples), len(labels))),
-        samples,
-        labels,
+        source, SparseCells(matrix.indptr, matrix.indices, matrix.data, len(labels)), samples, labels
     )
 
 
@@ -131,7 +133,7 @@ def _entries(
     source: Source, pieces: Iterator[NDArray[Any]], dense: bool, samples: list[str], labels: list[str]
 ) -> Iterator[tuple[NDArray[Any], ...]]:
     """The sample, feature and count of each cell that is not zero."""
-    yield np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int64)
+    yield np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int32)
     done = 0
     for rows in pieces:
         if dense:
@@ -148,7 +150,8 @@ def _entries(
         def place(at: int, sample: Any = sample, feature: Any = feature) -> str:
             return _place(source, samples[sample[at]], labels[feature[at]])
 
-        yield sample, feature, whole(values, place)
+        counts = whole(values, place)
+        yield sample, feature, counts.astype(np.int32) if counts.max(initial=0) < 2**31 else counts
     if dense and done != len(labels):
         raise ValueError(f"it has {len(labels)} rows, but data for {done}")
 

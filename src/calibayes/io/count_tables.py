@@ -29,7 +29,7 @@ from calibayes.io.long import Roles, list_roles
 from calibayes.io.numbers import to_numbers
 from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
-from calibayes.io.wide import is_label_column
+from calibayes.io.wide import has_row_for_each, is_label_column
 
 AS_TEXT = {
     "--as words": "count its words",
@@ -40,6 +40,7 @@ _HOW_MANY = re.compile(
     r"symbols|kmers|(?:n|no|num|number|distinct)(?:of)?(?:symbols|species|kmers|types|words|clones)"
 )
 _HOW_OFTEN = re.compile(r"multiplicity|coverage|depth|k|j|times|timesseen")
+_ROW_COUNT = re.compile(r"n")  # as dplyr names it
 _CELL = re.compile(r"cellid|barcode|cellbarcode")
 _CLONE = re.compile(r"cloneid|rawclonotypeid|clonotypeid")
 _JELLYFISH_CAP = 10_001
@@ -50,7 +51,18 @@ def is_histogram(table: Table, reading: Reading) -> bool:
     if reading.kind or reading.samples or reading.column or reading.count or len(table.names) != 2:
         return reading.kind == "histogram"
     often, many = table.names
-    return has_role(many, _HOW_MANY) and has_role(often, COUNT, _HOW_OFTEN) and table.is_numeric(1)
+    if not has_role(often, COUNT, _HOW_OFTEN) or not table.is_numeric(0) or not table.is_numeric(1):
+        return False
+    rises = len(table.head) > 1 and (np.diff(to_numbers(table.first_cells(0), ".")) > 0).all()
+    if rises and has_role(many, COUNT, SYMBOL, WEAK_COUNT) and not has_role(many, _HOW_MANY):
+        raise ask(
+            f"{table.where} has the columns {listed(table.names)}, which could be a histogram or a list.",
+            {
+                "--as histogram": "a count, then how many symbols have it",
+                "--count NAME": "symbols and their counts",
+            },
+        )
+    return has_role(many, _HOW_MANY)
 
 
 def read_histogram(table: Table, reading: Reading) -> Tally:
@@ -104,12 +116,9 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
     numeric = [at for at in free if table.is_numeric(at) and not is_label_column(table, at)]
     is_long = receptors or bool(chosen) or all(with_role(table.names[:20], role) for role in (SAMPLE, SYMBOL))
     if not named and is_long:
-        named = [
-            at for at in numeric if has_role(table.names[at], WEAK_COUNT) and key(table.names[at]) != "total"
-        ]
-        named = (
-            named if reading.column is None or (len(table.names) <= 3 and key(table.names[-1]) == "n") else []
-        )
+        # Beside a column of tokens, `size` or `value` is more likely a measurement than a count.
+        usual = WEAK_COUNT if reading.column is None else _ROW_COUNT
+        named = [at for at in numeric if has_role(table.names[at], usual) and key(table.names[at]) != "total"]
     if named:
         count = _one_count_column(table, reading, named, [] if is_long else numeric)
         return None if count is None else list_roles(table, reading, count, receptors=receptors)
@@ -131,8 +140,7 @@ def _names_counts(table: Table, reading: Reading) -> bool:
         return False
     if reading.kind is not None or has_role(name, COUNT):
         return True
-    first = table.first_cells(0)
-    if column > 0 and has_role(table.names[0], SYMBOL) and len(set(first)) == len(first):
+    if column > 0 and has_row_for_each(table, 0, SYMBOL):
         raise ask(
             f"Column {name!r} of {table.where} could hold counts or observations.",
             {
@@ -156,7 +164,8 @@ def _one_count_column(table: Table, reading: Reading, named: list[int], numeric:
     name = table.names[whole[0]]
     if len(others) > 1:
         sums = np.nansum([to_numbers(table.first_cells(at), ".") for at in others], axis=0)
-        if reading.samples or (sums == to_numbers(table.first_cells(whole[0]), ".")).all():
+        is_total = (sums == to_numbers(table.first_cells(whole[0]), ".")).all()
+        if reading.samples or (is_total and len(others) + len(named) == len(numeric)):
             return None
         raise ask(
             f"{table.where} has a column {name!r}, and {len(others):,} more that could hold counts.",
@@ -222,16 +231,20 @@ def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles 
         return None
     if not numeric:
         roles = list_roles(table, reading, None)
-        if roles.symbol and has_role(table.names[roles.symbol[-1]], SYMBOL) and table.has_header:
-            first = table.first_cells(roles.symbol[-1])
-            if len(set(first)) < len(first) or len(table.names) == 1:
-                return roles
+        named = roles.symbol and has_role(table.names[roles.symbol[-1]], SYMBOL)
+        if named and (len(table.names) == 1 or not has_row_for_each(table, roles.symbol[-1], SYMBOL)):
+            return roles
         raise ask(
             f"{table.where} has no column of counts.",
             AS_TEXT | {"--column NAME": f"each row is an observation, in one of {listed(table.names, 4)}"},
         )
     roles = list_roles(table, reading, numeric[0])
     name = table.names[numeric[0]]
+    is_wide = (
+        roles.sample is not None and reading.by is None and has_row_for_each(table, roles.sample, SAMPLE)
+    )
+    if is_wide and roles.symbol and not has_role(table.names[roles.symbol[-1]], SYMBOL):
+        return None
     if not roles.symbol and roles.sample is None and reading.kind is None:
         observations = option("column", name) if table.has_header else "--as lines"
         raise ask(

@@ -7,7 +7,7 @@ import numpy as np
 from calibayes.data.arrays import incidence_of_frequencies, incidence_of_units
 from calibayes.data.cells import SparseCells, as_sparse, histograms_of
 from calibayes.data.coerce import is_presence_table
-from calibayes.data.roles import UNITS, has_role
+from calibayes.data.roles import SAMPLE, UNITS, has_role
 from calibayes.data.tally import Tally, stack
 from calibayes.errors import InputError
 from calibayes.io.options import ask
@@ -19,7 +19,7 @@ def refuse_incidence(tally: Tally, where: str) -> None:
     if tally.stretches is None and is_presence_table(tally):
         raise ask(f"{where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
     labels = tally.labels
-    if tally.stretches or not labels or len(labels) < 2 or not has_role(labels[0], UNITS):
+    if tally.stretches or not labels or len(labels) < 2 or not _starts_with_units(tally):
         return
     is_alphabet = all(len(str(label)) == 1 for label in labels)  # T among A, C and G is a symbol
     if _starts_with_largest(tally) and not is_alphabet:
@@ -38,7 +38,7 @@ def as_incidence(tally: Tally, where: str, *, is_long: bool) -> Tally:
             for one, name in zip(units, tally.samples, strict=True)
         ]
         return stack(parts)._replace(is_table=tally.is_table, notes=tally.notes)
-    named = bool(tally.labels) and has_role(tally.labels[0], UNITS)
+    named = _starts_with_units(tally)
     if tally.is_table and not named and (is_long or tally.histograms.count.max(initial=0) <= 1):
         return incidence_of_units(tally)
     if tally.cells is None or not (named or _starts_with_largest(tally)):
@@ -57,6 +57,11 @@ def as_incidence(tally: Tally, where: str, *, is_long: bool) -> Tally:
     )
     tally = incidence_of_frequencies(frequencies, np.bincount(rows[first], cells.values[first], shape[0]))
     return tally.noting("The first entry of each sample is its number of sampling units.")
+
+
+def _starts_with_units(tally: Tally) -> bool:
+    """Whether the first symbol is named like a number of units; in a table, 'plot' or 'sites' will do."""
+    return bool(tally.labels) and has_role(tally.labels[0], UNITS, SAMPLE if tally.is_table else UNITS)
 
 
 def _starts_with_largest(tally: Tally) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from calibayes.data.tally import Tally
 from calibayes.data.tokens import STRETCH, missing_note, tally_coded, tally_engine_rows, without_blanks
 from calibayes.io import packed
 from calibayes.io.duck import OutOfMemory, database, fetch, file_literal, literal
-from calibayes.io.layout import SINGLE, SPACES
+from calibayes.io.layout import SINGLE, SPACES, UNQUOTED, with_stray_quotes_quoted
 from calibayes.io.long import Roles, describe
 from calibayes.io.options import Reading
 from calibayes.io.parquet import ParquetTable
@@ -159,13 +159,14 @@ def _select_lines(path: Path) -> str:
     return f"SELECT token FROM read_csv({file_literal(path)}, {columns}, {_PLAIN}, {_LONG_LINES})"
 
 
-def _has_plain_lines(path: Path) -> bool:
-    """Whether the file has no carriage return, NUL, byte-order mark or overlong line."""
+def _has_plain_lines(path: Path, unwanted: bytes = b"\r\0") -> bool:
+    """Whether the file has no unwanted byte, byte-order mark or overlong line."""
     last = b""
     with path.open("rb") as file:
         for chunk in chunks_of(file):
             has_mark = not chunk.isascii() and codecs.BOM_UTF8 in last + chunk
-            if has_mark or b"\r" in chunk or b"\0" in chunk or (b"\n" not in chunk and len(chunk) == CHUNK):
+            is_overlong = b"\n" not in chunk and len(chunk) == CHUNK
+            if has_mark or is_overlong or any(byte in chunk for byte in unwanted):
                 return False
             last = chunk[-2:]
     return True
@@ -174,11 +175,19 @@ def _has_plain_lines(path: Path) -> bool:
 def _csv_scan(table: TextTable) -> str:
     source, skip = table.source, table.start - 1
     path = source.utf8
-    if skip > 1 or not _has_plain_lines(path):
+    unwanted = b'\r\0"' if table.separator in UNQUOTED else b"\r\0"
+
+    def mended(file: IO[str]) -> Iterator[bytes]:
+        while text := file.read(CHUNK) + file.readline():
+            if table.separator in UNQUOTED and '"' in text:
+                text = "\n".join(with_stray_quotes_quoted(line, table.separator) for line in text.split("\n"))
+            yield text.encode()
+
+    if skip > 1 or not _has_plain_lines(path, unwanted):
         with source.text() as file:
             for _ in range(skip):
                 file.readline()
-            path, skip = source.save(chunks_of(file)), 0
+            path, skip = source.save(mended(file)), 0
     separator = "chr(0)" if table.separator == SINGLE else literal(table.separator)
     columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(table.width))
     dialect = f"""delim = {separator}, quote = '"', escape = '"', new_line = '\\n', skip = {skip}"""

@@ -16,6 +16,7 @@ from calibayes.io.numbers import is_missing, is_number, mostly_numbers
 SPACES = " "  # as a separator: any run of spaces and tabs
 SINGLE = "\0"  # as a separator: none, as there is one column
 SEPARATORS = ("\t", ";", ",", "|", SPACES)  # in order of preference
+UNQUOTED = ("\t", SPACES, SINGLE)  # files with these often have " as a token, and rarely quote a line end
 _MOST_COLUMNS = 100  # looked at to tell a header from data
 _UNIT = re.compile(r"[(\[]\D.*[)\]]|")  # in a row under the header
 _BAD_NUMBER = re.compile(r"[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
@@ -47,11 +48,22 @@ def split_rows(
     """The first line, last line and cells of each row. A quoted cell may run over several lines."""
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() for line in lines)
+    if separator in UNQUOTED:
+        lines = (with_stray_quotes_quoted(line, separator) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = first_line
     for cells in reader:
         yield line, first_line + reader.line_num - 1, cells
         line = first_line + reader.line_num
+
+
+def with_stray_quotes_quoted(line: str, separator: str) -> str:
+    """A line with an odd number of quotes, rewritten so that they are plain text."""
+    if not line.count('"') % 2:
+        return line
+    text = line.rstrip("\n")
+    cells = text.split() if separator == SPACES else text.split(separator)
+    return separator.join('"' + cell.replace('"', '""') + '"' for cell in cells) + line[len(text) :]
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -217,7 +229,7 @@ def _is_header(top: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
     above_numbers = [cells[j] for j in numeric if j < len(cells)]
     if not all(is_number(cell) or is_missing(cell) or _BAD_NUMBER.fullmatch(cell) for cell in above_numbers):
         return True
-    if len(cells) > 2 and cells == [str(j) for j in range(len(cells))] and below:  # pandas' own names
+    if len(cells) > 4 and cells == [str(j) for j in range(len(cells))] and below:  # pandas' own names
         return below[0].cells[0] != str(len(cells)) and below[0].cells[:2] != ["1", "2"]
     corner = next((j for j in range(len(cells)) if any(row.cells[j : j + 1] != [""] for row in below)), 0)
     if not cells[corner]:  # over row names

@@ -56,7 +56,8 @@ def list_roles(table: Table, reading: Reading, count: int | None, *, receptors: 
         symbol = next((at for at in named(SYMBOL) if "clon" in key(table.names[at])), None)
     free = [at for at in free if at != symbol]
     if sample is None and (count is not None or reading.column is None):
-        samples = named(SAMPLE)
+        # In the AIRR format a repertoire is the unit of analysis.
+        samples = [at for at in free if table.names[at] == "repertoire_id"] or named(SAMPLE)
         if len(samples) > 1 and not reading.pool:
             raise _which_samples(table, samples)
         sample = samples[0] if len(samples) == 1 else None
@@ -140,7 +141,8 @@ def describe(table: Table, roles: Roles) -> str:
     """The note that says which column was taken for what."""
 
     def named(*columns: int) -> str:
-        return f"column {listed([table.names[at] or at + 1 for at in columns])}"
+        has_name = table.has_header and all(table.names[at] for at in columns)
+        return f"column {listed(table.names[at] for at in columns) if has_name else columns[0] + 1}"
 
     parts = [f"Symbols are in {named(*roles.symbol)}" if roles.symbol else "Each row is a symbol"]
     if roles.cell is not None:

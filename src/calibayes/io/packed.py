@@ -24,7 +24,7 @@ from calibayes.progress import progress
 Rows = NDArray[np.uint64]  # a token's words, then its count
 MAX_WORDS = 8
 MAX_ROWS = 2e9  # beyond this a part would no longer fit in memory
-_PIECE = 1 << 20  # bytes of text that a thread takes at once
+_PIECE = 2 << 20  # bytes of text that a thread takes at once
 _PARTS = 192  # below the usual limits on open files
 _THREADS = min(os.cpu_count() or 1, 4)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -38,6 +38,9 @@ def count_lines(
 
     Longer lines are copied to `long_lines`. The files are UTF-8, with no NUL and no carriage return.
     """
+    # Once it has freed a large block, glibc reuses memory of up to that size. Until then it maps and
+    # unmaps each temporary array, which doubles the time taken.
+    np.empty(30 << 20, np.uint8)
     parts = [folder / f"hashed{number}" for number in range(_PARTS)]
     with ExitStack() as files:
         outputs = [files.enter_context(path.open("wb")) for path in (*parts, long_lines)]
@@ -51,7 +54,7 @@ def count_lines(
             return empty
 
         pieces = [(path, start) for path in paths for start in range(0, path.stat().st_size, _PIECE)]
-        empty = sum(_in_threads(scatter, pieces, "Splitting", "MB"))
+        empty = sum(_in_threads(scatter, pieces, "Splitting", "pieces"))
 
     def histogram(part: Path) -> tuple[Integers, Integers]:
         rows = np.fromfile(part, np.uint64).reshape(-1, words + 1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,11 @@ from calibayes.data.cells import histograms_of
 from calibayes.data.roles import COVARIATE, NAME, SAMPLE, SYMBOL, TAXONOMY, UNITS, has_role, key, named_like
 from calibayes.data.tally import Tally, merge, sample_names
 from calibayes.data.totals import without_totals
+from calibayes.data.whole import NEEDS_OBSERVATIONS
 from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts
 from calibayes.io.numbers import is_missing, is_number
-from calibayes.io.options import Reading, ask, ask_about_header
+from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
 
 _BLANK, _MISSING, _TEXT, _NUMBER = 0, 1, 2, 4
@@ -32,49 +32,40 @@ def is_label_column(table: Table, column: int) -> bool:
     name = table.names[column]
     if not table.has_header:
         return False
-    if has_role(name, SAMPLE, SYMBOL, TAXONOMY, COVARIATE) and not has_role(name, UNITS):
+    if has_role(name, SAMPLE, SYMBOL, TAXONOMY) and not has_role(name, UNITS):
         return True
-    if column > 0:
+    if has_role(name, COVARIATE):  # beside a row for each species, Treatment is the name of a sample
+        return key(name) == "length" or not has_row_for_each(table, 0, SYMBOL)
+    if column > 0 or len(table.names) == 1:
         return key(name) == "id"
-    cells = table.first_cells(0)
     if not name or (has_role(name, NAME) and key(name) not in ("x", "v1")):
-        return len(table.names) > 1
-    in_series = len(table.names) > 1 and _shape(name) == _shape(table.names[1]) and re.search(r"\d", name)
-    return not in_series and len(cells) > 3 and cells == [str(row + 1) for row in range(len(cells))]
+        return True
+    return len(table.head) > 5 and _could_be_row_names(table) and table.head[-1][0] == str(len(table.head))
+
+
+def has_row_for_each(table: Table, column: int, role: re.Pattern[str]) -> bool:
+    """Whether a column is named for a role, and repeats no name in its first rows."""
+    return has_role(table.names[column], role) and len(set(table.first_cells(column))) == len(table.head)
 
 
 def read_wide(table: Table, reading: Reading) -> Tally:
     """Find the columns that hold counts and the one that names the rows, and which way the table runs."""
     codes, texts = table.grid()
-    kind_of = np.array([_kind(text) for text in texts], np.uint8)
-    kinds = kind_of[codes]
-    ignored = {table.find(name) for name in reading.ignore}
-    counted: list[int] = []
-    described: list[int] = []
-    for column, found in enumerate(np.bitwise_or.reduce(kinds, axis=0).tolist()):
-        if column in ignored or (found == _BLANK and not table.names[column]):
-            continue
-        if found & _TEXT and (column == 0 or not found & _NUMBER):
-            is_label = (
-                not found & _NUMBER or np.mean(kinds[:, 0] == _TEXT) >= 0.5 or is_label_column(table, 0)
-            )
-        else:
-            is_label = is_label_column(table, column)
-        (described if is_label else counted).append(column)
-    if not counted:
-        raise InputError(f"{table.where} has no column of counts. Its columns are {listed(table.names)}.")
-    if not described and table.has_header and _could_be_row_names(table, codes[:, counted[0]], counted):
-        described.append(counted.pop(0))
-
+    kinds = np.array([_kind(text) for text in texts], np.uint8)[codes]
+    counted, described = _counted_and_described(table, kinds, reading)
     naming = _naming_column(table, codes, described)
     row_names = None if naming is None else [texts[code] for code in codes[:, naming]]
     column_names = [table.names[column] for column in counted] if table.has_header else None
     if row_names and not column_names and reading.header is None:
         _refuse_numbers_as_header(table, row_names)
-    counts = cell_counts(table, codes[:, counted], texts, counted, reading, blank_is_zero=True)
+    counts = cell_counts(table, codes[:, _as_slice(counted)], texts, counted, reading, blank_is_zero=True)
+    if row_names and naming is not None:
+        _check_row_names(table, naming, row_names, counts)
 
     way = reading.samples or _evident_way(table, naming, described, row_names, column_names, counts.shape)
-    if way is None:
+    if way is None or not (
+        table.has_header or row_names or len(counts) > 1 or reading.kind or reading.samples
+    ):
         raise _which_way(table, reading, row_names, column_names, counts)
     names, labels = (row_names, column_names) if way == "rows" else (column_names, row_names)
     counts = np.ascontiguousarray(counts if way == "rows" else counts.T)
@@ -83,12 +74,71 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     notes = [f"Each {way[:-1]} is a {_member(reading, counts)}."]
     if others := [table.names[column] or column + 1 for column in described if column != naming]:
         notes.append(f"Left out {plural(len(others), 'column')} without counts: {listed(others)}.")
+    if way == "rows" and others and column_names and named_like(column_names) is SYMBOL:
+        unlike = [name for name in column_names[:50] + column_names[50:][-50:] if not named_like([name])]
+        notes += [f"Counted {listed(unlike)} too; leave out any that is no species (--ignore)."] * bool(
+            unlike
+        )
     if blanks := int(np.count_nonzero(kinds == _BLANK, axis=0)[counted].sum()):
         notes.append(f"Took {plural(blanks, 'blank cell')} as zero.")
     is_table = len(counts) > 1 or bool(row_names and column_names)
     samples = sample_names(names, table.where)
-    tally = Tally(histograms_of(counts), samples, is_table, tuple(notes), counts, labels, ordered=True)
-    return _with_repeats_added(without_totals(tally))
+    tally = without_totals(
+        Tally(histograms_of(counts), samples, is_table, tuple(notes), counts, labels, True)
+    )
+    if len(tally.samples) > 1 and (tally.histograms.total == 100).all():
+        tally = tally.noting(
+            "Every sample adds up to 100. The intervals hold for counts, not for percentages."
+        )
+    return _with_repeats_added(tally)
+
+
+def _counted_and_described(
+    table: Table, kinds: NDArray[Any], reading: Reading
+) -> tuple[list[int], list[int]]:
+    """The columns of counts, and the others. One stray word does not turn counts into a description."""
+    ignored = {table.find(name) for name in reading.ignore}
+    counted: list[int] = []
+    described: list[int] = []
+    for column, found in enumerate(np.bitwise_or.reduce(kinds, axis=0).tolist()):
+        if found == _BLANK and not table.names[column]:
+            continue
+        is_text = found & _TEXT and (
+            not found & _NUMBER or (column == 0 and np.mean(kinds[:, 0] == _TEXT) >= 0.5)
+        )
+        (described if is_text or column in ignored or is_label_column(table, column) else counted).append(
+            column
+        )
+    if not counted:
+        raise InputError(f"{table.where} has no column of counts. Its columns are {listed(table.names)}.")
+    if not described and len(counted) > 2 and reading.kind != "counts" and _could_be_row_names(table):
+        raise ask(
+            f"The first column of {table.where} rises as row numbers do.",
+            {option("ignore", table.names[0]): "it names the rows", "--as counts": "it holds counts"},
+        )
+    return counted, described
+
+
+def _check_row_names(table: Table, column: int, names: list[str], counts: NDArray[Any]) -> None:
+    """Refuse rows that cannot all be counted. A last row of sums without a name is given one."""
+    if len(names) > 2 and not names[-1] and (counts[:-1].sum(axis=0) == counts[-1]).all():
+        names[-1] = "Total"
+    if len(names) > 1 and not names[0] and all(names[1:]):
+        raise InputError(
+            f"{table.place(0, column)}: this row has no name. If it is a second header, remove it."
+        )
+    known = set(names)
+    nested = next((name for name in names if "|" in name and name.rpartition("|")[0] in known), None)
+    if nested:
+        raise InputError(
+            f"{table.where} has a row for {nested[:80]!r} and one for the rank above it, so it counts the "
+            f"same organisms several times. Keep the rows of one rank. {NEEDS_OBSERVATIONS}"
+        )
+
+
+def _as_slice(columns: list[int]) -> Any:
+    """Adjacent columns as a slice, which spares a copy of the table."""
+    return slice(columns[0], columns[-1] + 1) if columns[-1] - columns[0] + 1 == len(columns) else columns
 
 
 def _member(reading: Reading, counts: NDArray[Any]) -> str:
@@ -103,13 +153,18 @@ def _shape(name: str) -> str:
     return re.sub(r"\d+", "0", name) if len(name) > 1 else "a"
 
 
-def _could_be_row_names(table: Table, first: NDArray[Any], counted: Sequence[int]) -> bool:
-    """Whether a first column of whole numbers rises as plot numbers do, under a name unlike the others."""
-    cells = table.first_cells(counted[0])
-    if len(counted) < 3 or len(cells) < 5 or not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+def _could_be_row_names(table: Table) -> bool:
+    """Whether the first column rises as plot numbers do, under a name unlike the next."""
+    cells = table.first_cells(0)
+    if (
+        not table.has_header
+        or len(cells) < 3
+        or not all(cell.isdecimal() and len(cell) < 19 for cell in cells)
+    ):
         return False
-    alike = _shape(table.names[counted[0]]) == _shape(table.names[counted[1]])
-    return not alike and bool((np.diff(list(map(int, cells))) > 0).all()) and len(set(first)) == len(first)
+    numbers = list(map(int, cells))
+    rises = (np.diff(numbers) > 0).all() and (len(numbers) > 4 or numbers == list(range(1, len(numbers) + 1)))
+    return bool(rises) and _shape(table.names[0]) != _shape(table.names[1])
 
 
 def _naming_column(table: Table, codes: NDArray[Any], described: list[int]) -> int | None:
@@ -153,6 +208,11 @@ def _which_way(
 ) -> InputError:
     if reading.kind not in ("incidence", "counts") and counts.max() == 1 and counts.min() == 0:
         return ask(f"{table.where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
+    if len(counts) == 1 and not table.has_header:
+        return ask(
+            f"{table.where} has one row of numbers, which could be counts or observations.",
+            {"--as counts": "each is how often one symbol was seen", "--as words": "each is one observation"},
+        )
     what = _member(reading, counts)
     choices = {
         f"--samples {way}s": f"each {way} is a {what}: {listed(names, 3) if names else f'{size:,} of them'}"
