@@ -137,7 +137,7 @@ def tail_bounds(folder):
                 step = np.array([-1, 1, 0, 0]) * math.sqrt(radius / n / (1 / theta[0] + 1 / theta[1]))
                 threshold, chance = theory.noncentral_pearson_bound(theta, n, radius)
                 drawn = roots(theta, theta + step, n)
-                # The bound is far below what can be simulated, so its quantile is read off the root's normal limit.
+                # Too rare to simulate, so the quantile is read off the root's normal limit.
                 shares.append(threshold / stats.norm.ppf(chance, drawn.mean(), drawn.std()))
             figure.line(2, f"{name}, k = 3, n = 1e8", radii, shares)
         figure.line(0, "bound", xs, np.exp(-xs))
@@ -145,7 +145,7 @@ def tail_bounds(folder):
         figure.level(2, 1, "bound")
         figure.label(0, "(4.2): chi-square", "x", "tail probability", yscale="log")
         figure.label(1, "(4.3): Pearson, centred", "x", "quantile / threshold")
-        figure.label(2, "(4.4): Pearson, not centred", "M", "threshold / quantile")
+        figure.label(2, "(4.4): Pearson, not centred", "M", "threshold / quantile", xscale="linear")
 
 
 def orders(folder):

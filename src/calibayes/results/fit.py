@@ -75,6 +75,10 @@ class FitVerdict(Verdict):
             where = f"at {number(first)}" if first == last else f"from {number(first)} to {number(last)}"
             counted = f"{observed[at]:,} seen, {number(expected[at], 2)} expected"
             sentence += f" The clearest excess lies {where}: {counted}."
+        if factor > LARGEST_FACTOR:
+            fields["notes"] += (
+                f"Above {LARGEST_FACTOR}, the Bayes factor's approximation supports only 'large'.",
+            )
         some = np.unique(np.round(special.ndtr(np.linspace(-5, 5, MARKS)) * (n - 1)).astype(np.intp))
         return cls(
             reject=reject,

@@ -37,7 +37,11 @@ class Summary(Result):
             quantiles=quantiles,
             method=f"{means.method}; {quantiles.method}",
             level=means.level,
-            notes=tuple(dict.fromkeys(means.notes + quantiles.notes)),
+            notes=tuple(
+                note if name is None else f"{name}: {note}"
+                for name, (_, mean, quantile) in groups.items()
+                for note in dict.fromkeys(mean.notes + quantile.notes)
+            ),
         )
 
     def _statistics(self) -> list[str]:
