@@ -1,6 +1,7 @@
 """The error of `density` beside its peers', and the coverage of its bands.
 
-`python -m studies.density [standard|awkward|held-out] [repeats] [sizes...]`, or `... peers`.
+`python -m studies.density [standard|awkward|held-out] [repeats] [sizes...]`, where the first word
+may also be `peers`, or `rounded` for data rounded to a quarter of their interquartile range.
 """
 
 import sys
@@ -18,6 +19,8 @@ from studies.density_scores import CENTRAL, LAWS, l1_error, sample, truth
 from studies.laws import AWKWARD, BOUNDS, HELD_OUT, STANDARD, UNBOUNDED
 
 SETS = {"standard": STANDARD, "awkward": AWKWARD, "held-out": HELD_OUT}
+BROAD = ["normal", "skewed", "bimodal", "t(3)", "lognormal", "exponential", "skew normal", "two gammas"]
+SETS["rounded"] = {name: LAWS[name] for name in BROAD}
 PEER_REPEATS = 8
 BAYESM = """
 x <- as.matrix(read.table(args[1])); at <- as.matrix(read.table(args[2])); set.seed(1)
@@ -29,12 +32,12 @@ for (i in seq_len(nrow(x))) {
 }"""
 
 
-def measure(name, n, repeats):
+def measure(name, n, repeats, step=0):
     points, heights = truth(name)
     effective = []
 
     def both_bands(x):
-        fit = cb.density(x, BOUNDS.get(name)).at(points)
+        fit = cb.density(np.round(x / step) * step if step else x, BOUNDS.get(name)).at(points)
         effective.append(fit.effective_draws)
         low, high = np.stack([fit.band(), fit.band(simultaneous=True)], axis=1)
         return SimpleNamespace(estimate=[fit.estimate] * 2, low=low, high=high)
@@ -112,7 +115,11 @@ def main(which="standard", repeats=60, *sizes):
         if which == "peers":
             peers(n)
             continue
-        table = pd.DataFrame({name: measure(name, n, int(repeats)) for name in SETS[which]}).T
+        steps = {
+            name: np.ptp(law.ppf([0.25, 0.75])) / 4 * (which == "rounded")
+            for name, law in SETS[which].items()
+        }
+        table = pd.DataFrame({name: measure(name, n, int(repeats), step) for name, step in steps.items()}).T
         print(f"{which}, n = {n:,}, {repeats} samples\n{with_averages(table, ['L1'])}", flush=True)
 
 

@@ -62,10 +62,12 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
         raise InputError(
             f"x has {len(distinct)} distinct values, too few to test the shape of a distribution."
         )
+    parameters: list[Floats] = []
+    u: Floats
     if null.discrete:
         if (fractions := distinct % 1).any():
             raise InputError(f"x holds {distinct[fractions.argmax()]}, outside the support of {null.name}.")
-        parameters, u = [], _within(null.family.cdf(distinct + np.array([[-1], [0]])), counts, generator)
+        u = _within(null.family.cdf(distinct + np.array([[-1], [0]])), counts, generator)
     elif rounded:
         parameters, ends, how = _fit_rounded(null, distinct, counts)
         u = _within(ends, counts, generator)
@@ -142,7 +144,7 @@ def _specified(law: Any) -> _Null:
         name = f"{law.dist.name}({', '.join(words)})"
     discrete = hasattr(law, "pmf") and bool(law.pmf(np.floor(law.median())) > 0)
     family = Family(lambda _: [], law.cdf, lambda *_: [], lambda *_: {})
-    return _Null("specified", name, family, *support.tolist(), discrete=discrete)
+    return _Null("specified", name, family, support[0], support[1], discrete=discrete)
 
 
 def _fit_rounded(null: _Null, distinct: Floats, counts: ties.Whole) -> tuple[list[Floats], Floats, str]:
@@ -151,7 +153,7 @@ def _fit_rounded(null: _Null, distinct: Floats, counts: ties.Whole) -> tuple[lis
     ways = {"to the nearest step": (lows, highs)}
     if null.key != "normal":  # for which a shift by half a step changes nothing
         ways |= {"down": (distinct, 2 * highs - distinct), "up": (2 * lows - distinct, distinct)}
-    fits = []
+    fits: list[tuple[float, list[Floats], Floats, str]] = []
     for how, ends in ways.items():
         cells = null.standard(np.clip(ends, null.lowest, null.highest))
         if fits and (cells[0] == cells[1]).any():

@@ -55,6 +55,6 @@ def command(
 
     options["terms"] = int(terms) if terms.isdecimal() else terms
     fitted = source.analyse(lambda x, name: replace(density(x, **options), x_name=name))
-    groups = fitted if isinstance(fitted, Mapping) else {None: fitted}
+    groups: Mapping[Any, Any] = fitted if isinstance(fitted, Mapping) else {None: fitted}
     shown = groups if at is None else {name: each.at(at) for name, each in groups.items()}
     output.emit(shown, partial(plot_densities, groups, legend_title=source.by))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from calibayes.checks import Floats
@@ -222,7 +223,7 @@ def _snap(cuts: Floats, allowed: Floats) -> tuple[Floats, Floats]:
     return fine, borders
 
 
-def _resolution(nodes: Floats, widths: Floats, borders: Floats, occupied: Floats) -> Floats:
+def _resolution(nodes: Floats, widths: Floats, borders: Floats, occupied: NDArray[np.bool_]) -> Floats:
     """The wider of the cell and the occupied blocks near it. An end block counts as its neighbour."""
     spans = np.diff(borders)[occupied]
     if len(spans) > 1:

@@ -14,6 +14,7 @@ from scipy import special
 from calibayes.checks import Floats
 from calibayes.numerics.density_bases import Base, bases
 from calibayes.numerics.density_grid import LARGE_SAMPLE, Grid
+from calibayes.numerics.ties import Whole
 
 LADDER = np.array([0, 2, 4, 6, 9, 13, 18, 26, 38, 56, 84, 128, 192])
 SCALES = np.array([0.15, 0.4, 1.0, 2.5, 6.0, 15.0])
@@ -87,7 +88,7 @@ def sieve_draws(
     return masses[_systematic(np.cumsum(np.minimum(weights, len(weights) ** -0.5)), DRAWS)], float(effective)
 
 
-def _systematic(running: Floats, size: int) -> Floats:
+def _systematic(running: Floats, size: int) -> Whole:
     return np.searchsorted(running, (np.arange(size) + 0.5) * (running[-1] / size))
 
 

@@ -57,7 +57,7 @@ GAMMA_SHAPES = (0.1, 0.5, 3.0, 100.0)
 def sieve_terms(scores: list[Floats]) -> Floats:
     """The terms' values in each cell, a column each: the smooth ladder and then the fine one."""
     roots, known = np.sqrt(_CHANCES)[:, None], len(scores) + 1
-    ladders = []
+    ladders: list[Floats] = []
     for variable, count in (
         (np.tanh(SCORES / 4.5), SMOOTH_TERMS[-1]),
         (2 * special.ndtr(SCORES) - 1, FINE_TERMS[-1]),

@@ -185,16 +185,16 @@ def plot_densities(
             linewidth=0.8 * (not alone),
         )
         order = np.argsort(each.x)
-        curve = (values[order] for values in (each.x, each.estimate, each.low, each.high))
+        x, estimate, low, high = (values[order] for values in (each.x, each.estimate, each.low, each.high))
         dashes = ("-", "--", ":", "-.")[place // len(plotting.COLOURS) % 4]
-        lines.append(plotting.line_with_band(ax, *curve, shade, linestyle=dashes))  # type: ignore[call-arg]
+        lines.append(plotting.line_with_band(ax, x, estimate, low, high, shade, linestyle=dashes))
         across = ax.get_xaxis_transform()
         ax.vlines(each.rug, 0, 0.02, transform=across, color=shade, alpha=0.5, linewidth=0.6)
-        for x, mass in each.point_masses.items():
+        for at, mass in each.point_masses.items():
             height = 0.94 - 0.06 * place
-            ax.plot([x, x], [0, height], "-o", transform=across, color=shade, markevery=[1], linewidth=1)
-            words = f"  {mass.estimate:.1%} at {x:g}"
-            ax.text(x, height, words, transform=across, color=shade, va="center", fontsize="small")
+            ax.plot([at, at], [0, height], "-o", transform=across, color=shade, markevery=[1], linewidth=1)
+            words = f"  {mass.estimate:.1%} at {at:g}"
+            ax.text(at, height, words, transform=across, color=shade, va="center", fontsize="small")
         top = max(top, _ceiling(each))
     ax.set_ylim(0, top or None)
     plotting.label(ax, x=each.x_name, y="Density")

@@ -28,9 +28,8 @@ class Summary(Result):
     @classmethod
     def of(cls, groups: Mapping[Any, tuple[str, Estimate, Estimate]]) -> Summary:
         """From each group's (column name, mean, quantiles). The group None stands for the whole column."""
-        means, quantiles = (
-            Estimate.stack({name: part[at] for name, part in groups.items()}) for at in (1, 2)
-        )  # type: ignore[misc]
+        means = Estimate.stack({name: mean for name, (_, mean, _) in groups.items()})
+        quantiles = Estimate.stack({name: quantile for name, (_, _, quantile) in groups.items()})
         return cls(
             column=next(iter(groups.values()))[0],
             means=means,
