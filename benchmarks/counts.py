@@ -110,7 +110,8 @@ def tokens():
             9,
         )
         print(
-            f"Counting {name}: {seconds(best['count'])}; the estimate and the check of order add {best['all'] / best['count'] - 1:.0%}"
+            f"Counting {name}: {seconds(best['count'])}; the estimate and the check of order add "
+            f"{best['all'] / best['count'] - 1:.0%}"
         )
 
 

@@ -79,7 +79,8 @@ def main(repeats=200):
     )
     short = cells[(cells["order 1"] < 0.85) | (cells[rates[:4]].min(axis=1) < 0.8)]
     print(
-        f"Cells under 0.85 (Shannon) or 0.80 (other orders), of {len(cells)}:\n{short.round(2).to_string(index=False)}"
+        "Cells under 0.85 (Shannon) or 0.80 (other orders), of "
+        f"{len(cells)}:\n{short.round(2).to_string(index=False)}"
     )
 
 

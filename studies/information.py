@@ -165,7 +165,8 @@ def agreement():
     data(ant); data(ciliates)
     for (x in c(ant, lapply(ciliates, function(found) c(ncol(found), rowSums(found))))) {
       sizes <- c(2, 5, x[1] %/% 2, x[1])
-      table <- estimateD(list(x), q = 0:2, datatype = "incidence_freq", base = "size", level = sizes, nboot = 0)
+      table <- estimateD(list(x), q = 0:2, datatype = "incidence_freq", base = "size",
+                         level = sizes, nboot = 0)
       cat(x, "|", table$t, "|", table$Order.q, "|", table$qD, "|", table$SC, "\\n")
     }
     """
@@ -178,7 +179,8 @@ def agreement():
             worst.append([abs(ours.estimate / hill - 1), abs(ours.sample_coverage - coverage)])
     if worst:
         print(
-            f"Largest differences from iNEXT in {len(worst)} values (Hill number, coverage): {np.max(worst, axis=0)}"
+            f"Largest differences from iNEXT in {len(worst)} values (Hill number, "
+            f"coverage): {np.max(worst, axis=0)}"
         )
 
 
@@ -255,7 +257,8 @@ def mutual():
     print(cells[["coverage", "conditional"]].agg(["mean", "min"]).round(3))
     sparse = cells[cells["sparse"]]["error over plug-in's"]
     print(
-        f"Sparse cells: error {geometric_mean(sparse.clip(0.01)):.2f} times the plug-in's; {(sparse > 0.5).sum()} of {len(sparse)} above 0.5"
+        f"Sparse cells: error {geometric_mean(sparse.clip(0.01)):.2f} times the plug-in's; "
+        f"{(sparse > 0.5).sum()} of {len(sparse)} above 0.5"
     )
 
 

@@ -125,5 +125,6 @@ def test_the_command_offers_every_method():
     ],
 )
 def test_heavy_libraries_load_only_when_used(code, heavy):
-    script = f"import sys; from calibayes.cli.main import main; {code}; sys.exit(any(m in sys.modules for m in {heavy}))"
+    check = f"sys.exit(any(name in sys.modules for name in {heavy}))"
+    script = f"import sys; from calibayes.cli.main import main; {code}; {check}"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

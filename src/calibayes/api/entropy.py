@@ -205,7 +205,8 @@ def _estimate(
         if method == "plugin":
             estimate = observed
             notes.append(
-                "The plug-in value describes the sample. The interval is the population's, and may lie above it."
+                "The plug-in value describes the sample. The interval is the "
+                "population's, and may lie above it."
             )
     else:
         from calibayes.api.paper_methods import renyi_law

@@ -8,9 +8,8 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from calibayes.api.samples import Samples
+from calibayes.api.samples import Rows, Samples
 from calibayes.api.standardised import standardised
 from calibayes.checks import as_orders, check_level, listed, plural
 from calibayes.data.codes import Coder, as_list, missing_among
@@ -78,34 +77,7 @@ def compare_groups(
     level, orders = check_level(level), as_orders(order)
     data = as_counts(counts=counts)
     notes: list[str] = []
-    labels = _by_sample(groups, "groups", data, notes)
-    owners = list(range(len(data))) if subjects is None else _by_sample(subjects, "subjects", data, [])
-    usable = data.histograms.total > 0
-    for missing, why in (
-        (~usable, "no observations"),
-        (missing_among(labels), "no group"),
-        (missing_among(owners), "no subject"),
-    ):
-        if (lost := missing & (usable | (why == "no observations"))).any():
-            notes.append(f"Left out, with {why}: {listed(np.array(data.samples)[lost], 20)}.")
-        usable = usable & ~missing
-    rows = np.flatnonzero(usable)
-    coder = Coder()
-    group_of, subject_of = (
-        coder.encode([labels[row] for row in rows]),
-        Coder().encode([owners[row] for row in rows]),
-    )
-    names = tuple(map(str, coder))
-    if not 2 <= len(names) <= MOST_GROUPS:
-        raise InputError(
-            " ".join(
-                [
-                    f"Between 2 and {MOST_GROUPS} groups with observations are needed; got {len(names):,}{': ' * bool(names)}{listed(names)}.",
-                    *notes,
-                ]
-            )
-        )
-
+    rows, names, group_of, subject_of = _design(data, groups, subjects, notes)
     samples = Samples(data, min_count).only(rows)  # the whole table says whether it was filtered
     if depth is None and sample_coverage is None:
         sizes = samples.sample.trials
@@ -130,7 +102,7 @@ def compare_groups(
     notes += _design_notes(members, pairs, subject_of, subjects is not None)
 
     by_order = samples.index(orders)[1]
-    shared = {
+    shared: dict[str, Any] = {
         "level": level,
         "unit": by_sample.unit,
         "method": "tail",
@@ -164,21 +136,46 @@ def compare_groups(
     )
 
 
+def _design(
+    data: Counts, groups: Any, subjects: Any, notes: list[str]
+) -> tuple[Rows, tuple[str, ...], Rows, Rows]:
+    """The samples that take part, the groups' names, and each of those samples' group and subject."""
+    labels = _by_sample(groups, "groups", data, notes)
+    owners = list(range(len(data))) if subjects is None else _by_sample(subjects, "subjects", data, [])
+    usable = np.ones(len(data), bool)
+    lacks = {
+        "observations": data.histograms.total == 0,
+        "group": missing_among(labels),
+        "subject": missing_among(owners),
+    }
+    for what, lacking in lacks.items():
+        if (lost := lacking & usable).any():
+            notes.append(f"Left out, with no {what}: {listed(np.array(data.samples)[lost], 20)}.")
+        usable &= ~lacking
+    rows, coder = np.flatnonzero(usable), Coder()
+    group_of = coder.encode([labels[row] for row in rows])
+    names = tuple(map(str, coder))
+    if not 2 <= len(names) <= MOST_GROUPS:
+        got = f"got {len(names):,} ({listed(names)})."
+        raise InputError(
+            " ".join([f"From 2 to {MOST_GROUPS} groups with observations are needed;", got, *notes])
+        )
+    return rows, names, group_of, Coder().encode([owners[row] for row in rows])
+
+
 def _by_sample(values: Any, name: str, data: Counts, notes: list[str]) -> list[Any]:
     """A label for each sample, None where it has none."""
-    index = getattr(values, "index", None)
-    named_index = (
-        index is not None and not callable(index) and not set(map(str, index)).isdisjoint(data.samples)
-    )
-    if named_index and type(index).__name__ == "RangeIndex" and len(index) == len(data):
-        named_index = False  # row numbers, not names
+    index = values.index if hasattr(values, "iloc") else ()
+    row_numbers = type(index).__name__ == "RangeIndex" and len(index) == len(data)
+    named_index = not row_numbers and not set(map(str, index)).isdisjoint(data.samples)
     if isinstance(values, Mapping) or named_index:
         known = {str(sample): label for sample, label in values.items()}
         if len(known) < len(values):
             raise InputError(f"{name} names a sample twice.")
         if known.keys().isdisjoint(data.samples):
             raise InputError(
-                f"No sample of the table ({listed(data.samples, 3)}) is among those of {name} ({listed(known, 3)})."
+                f"No sample of the table ({listed(data.samples, 3)}) is among those "
+                f"of {name} ({listed(known, 3)})."
             )
         present = set(data.samples)
         if extra := [sample for sample in known if sample not in present]:
@@ -194,7 +191,7 @@ def _by_sample(values: Any, name: str, data: Counts, notes: list[str]) -> list[A
 
 
 def _design_notes(
-    members: list[Group], pairs: list[tuple[int, int]], subject_of: NDArray[Any], given: bool
+    members: list[Group], pairs: list[tuple[int, int]], subject_of: Rows, given: bool
 ) -> list[str]:
     units, count = subject_of.max() + 1, len(subject_of)
     if given:
@@ -205,11 +202,13 @@ def _design_notes(
         ]
     else:
         notes = [
-            f"Assumed {count:,} independent units, one for each sample. If samples share a subject, name the subjects."
+            f"Assumed {count:,} independent units, one for each sample. If samples "
+            "share a subject, name the subjects."
         ]
     if any(members[a].size == members[b].size == 1 for a, b in pairs):
         notes.append(
-            "Where both groups have one unit, the interval is for those two alone: it holds no spread between units."
+            "Where both groups have one unit, the interval is for those two alone: "
+            "it holds no spread between units."
         )
     elif any(group.size == 1 for group in members):
         notes.append("A group of one unit is taken to vary as much as the group it is compared with.")

@@ -103,7 +103,8 @@ class Pairs:
         first, second = _symbols(x, names[0]), _symbols(y, names[1])
         if len(first) != len(second):
             raise InputError(
-                f"The columns must have the same length; {names[0]} has {len(first):,}, {names[1]} has {len(second):,}."
+                f"The columns must have the same length; {names[0]} has "
+                f"{len(first):,}, {names[1]} has {len(second):,}."
             )
         if len(first) and min(first.min(), second.min()) < 0:
             kept = (first >= 0) & (second >= 0)
@@ -174,6 +175,8 @@ def refuse_measurements(labels: Any, name: str, rows: int) -> None:
     fractions = [label for label in first if isinstance(label, (float, np.floating)) and label % 1]
     if fractions:
         raise InputError(
-            f"{name} holds continuous values, such as {fractions[0]:g} ({len(labels):,} different ones). As symbols "
-            "they would measure only the rounding. Put them in bins first, or pass them as text if they are labels."
+            f"{name} holds continuous values, such as {fractions[0]:g} "
+            f"({len(labels):,} different ones). As symbols "
+            "they would measure only the rounding. Put them in bins first, or pass "
+            "them as text if they are labels."
         )

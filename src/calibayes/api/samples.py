@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibayes.checks import Floats, check_whole, listed, plural
+from calibayes.checks import Floats, check_whole, listed
 from calibayes.data.counts import Counts
 from calibayes.data.tally import UNNAMED
 from calibayes.errors import InputError
@@ -58,7 +58,7 @@ class Samples:
         picked.notes = [*self._floor_notes, picked.notes[-1]]
         return picked
 
-    def named(self, chosen: NDArray[np.bool_]) -> str:
+    def named(self, chosen: Any) -> str:
         """Some of the data's samples, for a message."""
         names = [name for name, wanted in zip(self.data.samples, chosen, strict=True) if wanted]
         return f"sample{'s' * (len(names) > 1)} {listed(names)}" if self.data.is_table else "this sample"
@@ -75,10 +75,8 @@ class Samples:
                 parts.append(compute(part, rows))
             else:
                 parts.append(
-                    filtered.across_restorations(
-                        filtered.restore(part), lambda each, rows=rows: compute(each, rows)
-                    )
-                )  # type: ignore[misc]
+                    filtered.across_restorations([compute(each, rows) for each in filtered.restore(part)])
+                )
         tables = self.spread(parts[0] if len(parts) == 1 else np.concatenate(parts))
         for row, found in self.dependence.items():
             tables[row] = found.widen(tables[row])
@@ -186,7 +184,8 @@ class Samples:
                 found[row] = dependence.of_clusters(table)
             else:
                 raise InputError(
-                    f"All tokens of {self.named(np.arange(len(data)) == row)} lie in one cluster, so the spread "
+                    f"All tokens of {self.named(np.arange(len(data)) == row)} lie "
+                    "in one cluster, so the spread "
                     "between clusters is unknown. Give two or more, or leave clusters out."
                 )
         return found
@@ -197,7 +196,7 @@ class Samples:
         if not self.dependence:
             return "The intervals assume independent draws."
         if self.data.cluster_table(int(self.rows[0])) is not None:
-            return "The intervals allow for the spread between clusters, and assume that clusters are independent."
+            return "The intervals allow for the spread between clusters, which they take as independent."
         where = self.named(np.isin(np.arange(len(self.data)), list(self.dependence)))
         return (
             f"The order of the tokens shows dependence in {where}. The estimate and limits allow for it; "

@@ -29,7 +29,7 @@ def depth_noun(samples: Samples) -> str:
 
 
 def at_depths(samples: Samples, orders: Floats, depths: Floats) -> Floats:
-    """Tables of shape (samples, 2, orders, depths, scores); see `hill_numbers`. `depths` has a row per sample."""
+    """`hill_numbers` at a row of depths per sample, in the shape (samples, 2, orders, depths, scores)."""
     count = depths.shape[1]
 
     def compute(sample: Sample, rows: Rows) -> Floats:

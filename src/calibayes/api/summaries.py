@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from calibayes.api import sources
 from calibayes.api.bounds import check_bounds
 from calibayes.checks import (
     Floats,
@@ -53,6 +54,7 @@ def mean(x: Any, *, bounds: tuple[float | None, float | None] | None = None, lev
     """
     level = check_level(level)
     (values,), notes = complete_rows({"x": as_numbers(x, "x")}, at_least=FEWEST_POINTS)
+    source = sources.of_numbers(values)
     values = np.sort(values)
     if bounds is None and _only_zeros_and_ones(values):
         bounds = (0, 1)
@@ -61,7 +63,14 @@ def mean(x: Any, *, bounds: tuple[float | None, float | None] | None = None, lev
         )
     estimate, law = mean_law(values, *check_bounds(bounds, values))
     result = Estimate.from_law(
-        estimate, law, level=level, quantity="Mean", method=METHOD, notes=notes, details={"n": len(values)}
+        estimate,
+        law,
+        level=level,
+        quantity="Mean",
+        method=METHOD,
+        notes=notes,
+        details={"n": len(values)},
+        source=source,
     )
     if values[0] == values[-1] and math.isinf(result.high - result.low):
         why = "All values are equal, so nothing shows how far off another could be. Set bounds."
@@ -115,6 +124,7 @@ def quantile(
         method="order statistics",
         order_name="q",
         details={"n": len(values)},
+        source=sources.of_numbers(values),
         **({"orders": labels} if probabilities.ndim else {"order": labels[0]}),  # type: ignore[arg-type]
     )
     for each, low, high in zip(labels, np.ravel(result.low), np.ravel(result.high), strict=True):
@@ -193,7 +203,14 @@ def functional(
     name = getattr(statistic, "__name__", "<lambda>")
     quantity = "Statistic" if name == "<lambda>" else name
     return Estimate.from_law(
-        estimate, law, level=level, quantity=quantity, method=METHOD, notes=notes, details={"n": n}
+        estimate,
+        law,
+        level=level,
+        quantity=quantity,
+        method=METHOD,
+        notes=notes,
+        details={"n": n},
+        source=sources.of_numbers(rows),
     )
 
 

@@ -19,8 +19,10 @@ def _one_or_several(ctx: click.Context, param: click.Parameter, given: tuple[tup
 
 
 def _base(ctx: click.Context, param: click.Parameter, text: str) -> float:
-    named = {"e": math.e, "nats": math.e, "bits": 2.0}
-    return named.get(text.lower()) or click.FLOAT.convert(text, param, ctx)
+    try:
+        return {"e": math.e, "nats": math.e, "bits": 2.0}.get(text.lower()) or float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is neither e nor a number.") from None
 
 
 def numbers(name: str, default: str | None, help: str) -> Decorator:

@@ -33,7 +33,7 @@ def command(
     base: float,
     level: float,
 ) -> None:
-    """Estimate the mutual information of two columns of FILE, and what each leaves unknown about the other."""
+    """Estimate the mutual information of two columns of FILE, and their conditional entropies."""
     from calibayes.numerics.information import CONDITIONAL, MUTUAL
     from calibayes.results.estimate import Estimate
 

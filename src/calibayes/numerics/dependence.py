@@ -69,7 +69,7 @@ class Dependence:
 
 
 def screened(total: int) -> int:
-    """How many tokens to test: enough to show any dependence that matters, and few beside counting them all."""
+    """How many tokens to test: enough to show any dependence that matters, and a small part of many."""
     return max(8192, total // 64)
 
 
@@ -104,7 +104,9 @@ def of_order(tokens: Codes, total: float) -> Dependence:
     ratios, parts = [_dispersion(table, counts)], 16
     for score in _scores(counts):
         running = np.concatenate([[0], score[tokens].cumsum()])
-        short, usual, long = (_batch_variance(running, each) / (counts @ score**2) for each in (64, 16, 6))
+        short, usual, long = (
+            _batch_variance(running, each) / float(counts @ score**2) for each in (64, 16, 6)
+        )
         ratios.append(usual)
         if usual > 2 * short:  # still growing with the batches, so the memory is long
             ratios.append(long)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.special import gammaincinv, ndtr
 
@@ -59,9 +57,8 @@ def _with_rare(histograms: Histograms, rare: np.ndarray) -> Histograms:
     return Histograms(offsets, count, np.insert(histograms.symbols, at, rare[owners, places]))
 
 
-def across_restorations(restored: list[Sample], tables_of: Callable[[Sample], Floats]) -> Floats:
+def across_restorations(tables: list[Floats]) -> Floats:
     """The tables at the likeliest restoration, widened by how far the others move the estimate."""
-    tables = [tables_of(sample) for sample in restored]
     centre = tables[_CENTRE][..., MIDDLE, None]
     moves = np.stack([table[..., MIDDLE] for table in tables], axis=-1) - centre
     moves[..., _CENTRE:] = np.maximum.accumulate(np.nan_to_num(moves[..., _CENTRE:], nan=1e100), axis=-1)

@@ -37,8 +37,7 @@ class Group:
         # in shallow samples, which many samples would turn into a difference between depths.
         values = estimate / (1 + orders / 2 * own / estimate**2)
         units, place, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
-        sums = np.zeros((2, len(units), len(orders)))
-        np.add.at(sums, (slice(None), place), [values, own])
+        sums = [np.transpose([np.bincount(place, column) for column in each.T]) for each in (values, own)]
         shared = (shape_tables - estimate[..., None]).mean(axis=0)
         return cls(units, sums[0] / sizes[:, None], sums[1] / sizes[:, None] ** 2, shared)
 

@@ -110,12 +110,13 @@ def _joint_tail(joint: Joint, fit: Sum, entries: list[Integers]) -> tuple[float,
 def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats | None = None) -> Floats:
     """The table of a weighted sum of the three entropies, in nats.
 
-    `inflation` and `shifts` allow for dependence between the observations; `shifts` has a table for each entropy.
+    `inflation` and `shifts`, a table for each entropy, allow for dependence between the observations.
     """
     sample = joint.sample
     total, distinct = sample.total[0], sample.histograms.distinct.astype(float)
     singles, doubles = sample.rare[:2, 0], sample.rare[:2, 1]
-    # Unseen pairs must fit in the grid of the two alphabets, which is known once few values are seen just once.
+    # Unseen pairs must fit in the grid of the two alphabets, which is known once few values are seen just
+    # once.
     alphabets = distinct[:2] + singles**2 / (doubles + 1) * (1 + (singles / np.sqrt(total)) ** 2)
     room = np.array([1e300, 1e300, alphabets.prod() - distinct[2]])
     fit, entropies = renyi.tsallis(sample, 1.0, room)

@@ -116,7 +116,7 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
 
     by_rate, by_shape = tsallis_kernel(order)
     ratio = by_shape[sample.shapes]
-    traceless = np.interp(_UNSEEN_LOG_RATE, LOG_RATES, by_rate)
+    traceless: Floats | float = np.interp(_UNSEEN_LOG_RATE, LOG_RATES, by_rate)
     if room is not None:
         # The kernel is concave, so unseen symbols hide most when they fill the alphabet evenly.
         even = np.interp(np.log((sample.rare[:, 0] + 0.5) / (room + 0.5)), LOG_RATES, by_rate)
@@ -178,7 +178,7 @@ def _fraction_kernel(order: float) -> Floats:
 
 
 def power_sum(sample: Sample, order: float) -> Floats:
-    """Entropy by way of P = Σ p^q, taken in units of the commonest symbol's term so that it cannot underflow."""
+    """Entropy by way of P = Σ p^q, in units of the commonest symbol's term, so that it cannot underflow."""
     gap, anchor = 1 - order, math.floor(order)
     modelled = order != anchor and order < _LAST_TAIL_ORDER
 
@@ -240,7 +240,8 @@ def _high_order(sample: Sample, order: float) -> Floats:
     histograms = sample.histograms
     largest = sample.counts[0, histograms.offsets[1:] - 1]
     rivals = histograms.sum(np.sqrt(sample.counts[0]) >= np.sqrt(sample.each(largest)) - 1.5)
-    # The largest of several like counts is partly luck: by its mean in the estimate, by Bonferroni in the limits.
+    # The largest of several like counts is partly luck: by its mean in the estimate, by Bonferroni in the
+    # limits.
     luck = np.log(rivals)[:, None] * np.minimum(0.8 + 0.3 * SCORES**2, 2)
     lowest = _top_share(sample, largest - 0.5 * (rivals > 1), -np.sqrt(SCORES**2 + luck))
     factor = 1 / (1 - 1 / order)

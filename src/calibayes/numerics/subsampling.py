@@ -13,7 +13,7 @@ _GAUSS_NODE = math.sqrt(0.15)
 
 
 def _digamma(x: Floats) -> Floats:
-    """scipy's, but on long arrays the large values take a series that is as exact and several times quicker."""
+    """scipy's, but on long arrays large values take a series that is as exact and far quicker."""
     if x.size < 1500:
         return digamma(x)
     shifted = np.maximum(x, 128) - 0.5

@@ -36,7 +36,7 @@ class Comparison(Estimate):
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """For each order, the samples with their group's mean, and the differences. On `ax`, only the latter."""
+        """For each order, the samples with their group's mean, and the differences (on `ax`, only these)."""
         if ax is not None:
             return super().plot(ax)
         orders = self.orders or (self.order,)

@@ -98,7 +98,7 @@ class Curve(Labelled):
         return replace(self, **_evaluate(self.model, self.model.check(points), self.level))
 
     def band(self, level: float | None = None, simultaneous: bool = False) -> tuple[Floats, Floats]:
-        """The band `(low, high)` at any level: at each point alone, or holding the whole curve at once."""
+        """The band `(low, high)` at any level: at each point alone, or for the whole curve."""
         level = self.level if level is None else check_level(level)
         return (
             self.model.simultaneous(self.x, level) if simultaneous else self.model.evaluate(self.x, level)[1:]
@@ -141,7 +141,8 @@ class Curve(Labelled):
             notes = (f"Shown: {len(shown['estimate']):,} of {self.estimate.size:,} points.", *notes)
         unit = f" ({self.unit})" if self.unit else ""
         return Report(
-            f"{self.quantity}{unit}, with a {percent(self.level)} {self.band_name} band; method: {self.method}",
+            f"{self.quantity}{unit}, with a {percent(self.level)} "
+            f"{self.band_name} band; method: {self.method}",
             cells(shown, labels=(self.sample_name, self.order_name, self.x_name)),
             notes,
             left=int(self.sample_name in shown),

@@ -33,7 +33,7 @@ class RarefactionModel(CurveModel):
 
     @abstractmethod
     def along(self, depths: Floats, level: float) -> tuple[Floats, Floats]:
-        """At a row of depths per sample: (estimate, low, high) by sample, order and depth; and the coverage."""
+        """At each sample's row of depths: (estimate, low, high) by sample and order, and the coverage."""
 
     @abstractmethod
     def only(self, sample: int | None, order: int | None) -> RarefactionModel:

@@ -169,7 +169,7 @@ def frozen(value: Any) -> Any:
 def plain(value: Any) -> Any:
     """Numbers, text and lists in place of numpy's types and tuples. Dates become ISO text."""
     if isinstance(value, (np.ndarray, np.generic)):
-        array = np.asarray(value)
+        array: Any = np.asarray(value)
         return (np.datetime_as_string(array, unit="auto") if array.dtype.kind == "M" else array).tolist()
     if isinstance(value, (tuple, list)):
         return [plain(item) for item in value]
