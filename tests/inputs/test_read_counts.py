@@ -325,6 +325,7 @@ def test_a_file_that_expands_past_the_limit_is_refused(saved, monkeypatch):
         "sample-id\tsite\tday\n#q2:types\tcategorical\tnumeric\n007\tgut\t1\n#old\tgut\t3\nNA\t\t2\n",
         "# a study\n#SampleID\tsite\tday\n#a comment\n007\tgut\t1\nNA\t\t2\n",
         "#SampleID\tsite\tday\n#q2:types\tcategorical\tnumeric\n007\tgut\t1\nNA\t\t2\n",
+        "#SampleID\tsite\tday\n#old\tgut\tlost\n007\tgut\t1\nNA\t\t2\n",
         "site;Sample ID;day\ngut;007;1\n;NA;2\n",
     ],
 )
@@ -334,6 +335,7 @@ def test_metadata(saved, content):
 
 def test_metadata_without_numbers(saved):
     assert read_metadata(saved("#SampleID\tsite\nA\tgut\nB\tpalm\n")) == {"site": {"A": "gut", "B": "palm"}}
+    assert read_metadata(saved("#taken\tin May\nid\tsite\nA\tgut\n")) == {"site": {"A": "gut"}}
     with pytest.raises(InputError, match="2 samples are named 'A'"):
         read_metadata(saved("id,site\nA,gut\nA,palm\n"))
 

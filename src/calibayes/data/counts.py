@@ -202,8 +202,8 @@ class Counts:
         """One sample, or a table of several, by name or position. ``counts[sample]`` is the same."""
         if isinstance(sample, str) or not isinstance(sample, Iterable):
             return Counts(take(self._tally, np.array([self._position(sample)]))._replace(is_table=False))
-        positions = {name: position for position, name in enumerate(self.samples)}
-        rows = [positions[one] if one in positions else self._position(one) for one in sample]  # type: ignore[index]
+        named: dict[Any, int] = {name: position for position, name in enumerate(self.samples)}
+        rows = [named[one] if one in named else self._position(one) for one in sample]
         return Counts(take(self._tally, np.array(rows, np.int64))._replace(is_table=True))
 
     __getitem__ = sel

@@ -45,7 +45,7 @@ TAXONOMY = _words(
 )
 COVARIATE = _words(
     "year month day date time latitude longitude lat lon long elevation altitude depth replicate rep "
-    "ph age temperature salinity treatment length notes? comments? remarks? description"
+    "numotus numasvs ph age temperature salinity treatment length notes? comments? remarks? description"
 )
 RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
 TOTAL = _words(

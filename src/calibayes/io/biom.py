@@ -91,10 +91,12 @@ def read_json(source: Source) -> Tally:
                 raise ValueError("it has no rows, columns and data")
             if table["data"]:
                 raise ValueError("its data are not a matrix of numbers")
-            samples, labels = ([str(entry["id"]) for entry in table[axis]] for axis in ("columns", "rows"))
+            samples, labels = (
+                [str(_unboxed(entry["id"])) for entry in table[axis]] for axis in ("columns", "rows")
+            )
             if list(table.get("shape", (len(labels), len(samples)))) != [len(labels), len(samples)]:
                 raise ValueError("its shape does not fit its rows and columns")
-            dense = table["matrix_type"] == "dense"
+            dense = _unboxed(table["matrix_type"]) == "dense"
             rows = _json_rows(source, text, start, stop, len(samples) if dense else 3)
             entries = list(_entries(source, rows, dense, samples, labels))
     except InputError:
@@ -154,6 +156,11 @@ def _entries(
         yield sample, feature, counts.astype(np.int32) if counts.max(initial=0) < 2**31 else counts
     if dense and done != len(labels):
         raise ValueError(f"it has {len(labels)} rows, but data for {done}")
+
+
+def _unboxed(value: Any) -> Any:
+    """R's JSON writers put a single value in a list."""
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
 def _place(source: Source, sample: str, feature: str) -> str:

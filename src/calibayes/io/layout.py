@@ -112,7 +112,8 @@ def find_layout(rows: Sequence[Row], where: str, header: bool | None = None) -> 
     skipped = [row.line for row in plain[:first]]
 
     commented = _commented_header([row for row in rows if row.is_comment and row.line < top.line], width)
-    if header is not False and commented and not _is_text_row(top, numeric):
+    is_named = _is_text_row(top, numeric) if numeric else has_role(top.cells[0], SAMPLE, SYMBOL, NAME)
+    if header is not False and commented and not is_named:
         return Layout(commented, width, top.line, skipped)
     if header is None:
         header = len(top.cells) == width - 1 or _is_header(top, below, numeric)
@@ -175,7 +176,10 @@ def _is_remark(row: Row) -> bool:
 
 def _commented_header(comments: Sequence[Row], width: int) -> list[str] | None:
     """The names in a last comment line such as '#OTU ID<tab>A<tab>B' or '# x y'."""
-    for row in reversed(comments):
+    # '#SampleID' is the header even if samples that are commented out follow it.
+    for row in sorted(
+        reversed(comments), key=lambda row: not has_role(row.cells[0], SAMPLE, SYMBOL) or row.filled < width
+    ):
         cells = [row.cells[0].lstrip("# "), *row.cells[1:]]
         cells = cells[1:] if len(cells) == width + 1 and not cells[0] else cells
         if _is_remark(row) or (row.filled == 1 and width > 1):

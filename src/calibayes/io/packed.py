@@ -49,7 +49,8 @@ def count_lines(
             rows, long, empty = _packed(_lines_from(*piece), words)
             rows, hashes = _merged(rows, exact=False)
             cuts = np.searchsorted((hashes >> 48) * _PARTS >> 16, np.arange(1, _PARTS, dtype=np.uint64))
-            for output, content in zip(outputs, (*np.split(rows, cuts), long), strict=True):
+            contents: list[Any] = [*np.split(rows, cuts), long]
+            for output, content in zip(outputs, contents, strict=True):
                 output.write(content)
             return empty
 
