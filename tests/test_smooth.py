@@ -132,6 +132,12 @@ def test_noise_free_data_give_the_exact_curve(x, curve, within, method):
     assert np.max(fit.high - fit.low) <= 1e-4 * np.ptp(curve(x))
 
 
+def test_a_fill_value_leaves_the_curve_as_it_was(points):
+    x, y = points
+    spoilt = cb.smooth(np.append(x, 0.5), np.append(y, -9.99e33))
+    np.testing.assert_allclose(spoilt.high, cb.smooth(x, y).high, atol=1e-6)
+
+
 def test_several_jumps_stay_sharp():
     x = grid(500)
     truth = np.array([0.0, 3, 1, 4, 2])[np.searchsorted([0.15, 0.4, 0.6, 0.85], x)]
@@ -150,7 +156,7 @@ def test_many_rows():
     rng = np.random.default_rng(0)
     x = rng.lognormal(size=400_000)
     y = np.log1p(x) + rng.normal(size=len(x))
-    y[7] = 1e9
+    y[7] = -9.99e33
     curve = cb.smooth(x, y).at([0.1, 1, 5, 20])
     assert (abs(curve.estimate - np.log1p(curve.x)) < [0.02, 0.01, 0.03, 0.15]).all()
     assert np.diff(curve.prediction_band(), axis=0)[0] == pytest.approx(3.92, rel=0.05)

@@ -87,7 +87,7 @@ def smooth(
         groups, size = pool(pairs.x, pairs.y, pairs.trials, MOST_GROUPS), POINTS
         details, notes = {"terms": 1, "correlation": 0.0}, ()
     else:
-        origin, unit = (0.0, 1.0) if binary else (low, high - low or abs(low) or 1.0)
+        origin, unit = (0.0, 1.0) if binary else _bulk(pairs.y, high - low)
         scaled = (pairs.x - start) / (end - start)
         try:
             if binary:
@@ -125,6 +125,16 @@ def smooth(
         details={"n": pairs.n, **details},
         notes=pairs.notes + notes,
     )
+
+
+def _bulk(y: np.ndarray, span: float) -> tuple[float, float]:
+    """A centre and a unit for y. They ignore stray values, beside which the rest could round away."""
+    lower, centre, upper = np.quantile(y[:: 1 + len(y) // 2000], [0.1, 0.5, 0.9]).tolist()
+    if span / 1e80 > upper - lower > 0:
+        raise InputError(
+            f"y spans {span:g}, out of all scale with most of its values. Remove the stray ones."
+        )
+    return centre, upper - lower or span or abs(centre) or 1.0
 
 
 def _scaled_errors(errors: np.ndarray, unit: float) -> np.ndarray:

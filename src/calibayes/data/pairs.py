@@ -99,7 +99,7 @@ def as_pairs(x: Any, y: Any, *, trials: Any = None, errors: Any = None, x_order:
         if not tried.all():
             notes += (f"Left out {plural(int((~tried).sum()), 'row')} with no trials.",)
         names[1] = f"rate of {names[1]}"
-    if (x[:100] == x[0]).all() and (x == x[0]).all():
+    if np.ptp(finite_range(x, "x")) == 0:
         raise InputError(f"x has the single value {axis.decode(x[:1])[0]}; a curve needs at least two.")
     return Pairs(x, y, trials, errors, axis, names[0], names[1], notes)
 

@@ -32,9 +32,9 @@ def noise_level(signal: np.ndarray) -> float:
     wavelet = pywt.Wavelet("db4" if len(signal) >= 64 else "db2")
     details = np.abs(np.convolve(signal, wavelet.dec_hi, "valid"))
     deviation = float(np.median(details[:: 1 + len(details) // 50_000])) / 0.6745
-    for _ in range(2):
+    if deviation:
         # A Gaussian cut off at 2.5 standard deviations keeps 0.9113 of its variance.
-        deviation = float(np.sqrt(np.mean(details[details <= 2.5 * deviation] ** 2) / 0.9113))
+        deviation *= float(np.sqrt(np.mean((details[details <= 2.5 * deviation] / deviation) ** 2) / 0.9113))
     return deviation
 
 

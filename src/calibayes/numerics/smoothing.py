@@ -50,7 +50,11 @@ def smooth_measured(x: np.ndarray, y: np.ndarray, errors: np.ndarray | None, emp
         return without
     # Among few points, a peak of the curve can be one point high. The marginal likelihood tells which it is.
     whole = _smooth_groups(groups, False, empirical)
-    return whole if whole.log_evidence > without.log_evidence + len(wild) * _OUTLIER_LOG_DENSITY else without
+    return (
+        whole
+        if whole.log_evidence > without.log_evidence + len(wild) * (_OUTLIER_LOG_DENSITY - np.log(np.ptp(y)))
+        else without
+    )
 
 
 def _outliers(x: np.ndarray, y: np.ndarray, groups: Groups) -> np.ndarray:
@@ -85,6 +89,8 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
         deviation = _rough_deviation(groups.middle, values, groups.weight, *within)
         sample = Sample(groups.middle, values, groups.weight, deviation, False, 0.0, *within)
 
+    if correlation < 0.1:  # too slight to change the curve, so not worth a second fit to confirm
+        sample = replace(sample, correlation=correlation)
     refit = partial(fit, least_terms=terms, empirical=empirical)
     posterior = refit(sample)
     for _ in range(0 if known else 3):  # the rough σ mistakes a clean curve's bends for noise
@@ -93,7 +99,7 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
             break
         posterior = refit(sample := replace(sample, deviation=deviation))
     log_evidence = posterior.log_evidence - (groups.count.sum() - 1) * np.log(unit)
-    if correlation:
+    if correlation != sample.correlation:
         rival = refit(serial := replace(sample, correlation=correlation))
         # A warp may explain as a busy stretch of the curve what looked like correlation.
         if rival.log_evidence > posterior.log_evidence + _odds_against_memory(sample):

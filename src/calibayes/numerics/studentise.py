@@ -57,7 +57,8 @@ def _skewness(groups: Groups, lone: np.ndarray) -> float:
         return 0.0
     variance = (groups.squares.sum() + lone @ lone) / ((groups.count - 1).sum() + len(lone)) + _VARIANCE_FLOOR
     z_squared = (groups.cubes + lone**2 @ lone) ** 2 / (6 * information * variance**3)
-    return float(expit(1.5 * z_squared - 3 - 2 * max(np.log(information / 25), 0)))
+    # Skewness misleads only a small sample, so a larger one needs more sign of it.
+    return float(expit(1.5 * z_squared - 3 - 4.5 * max(np.log(information / 30), 0)))
 
 
 def _irregularity(squares: np.ndarray, freedom: np.ndarray) -> float:
