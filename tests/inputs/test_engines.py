@@ -131,6 +131,7 @@ def test_dask_keeps_the_tokens_spread_over_partitions(cluster):
     tokens = dask.dataframe.from_pandas(pd.DataFrame({"token": range(40), "times": 1}), npartitions=4)
     assert frames._summed(nw.from_native(tokens), ["token"]).to_native().optimize().npartitions == 4
     assert as_counts(tokens=tokens["token"]).distinct == 40
+    assert as_counts(tokens=tokens["token"].to_dask_array()).distinct == 40
 
 
 def test_a_dask_worker_is_killed_in_mid_run(cluster, tmp_path):
@@ -176,6 +177,7 @@ def test_pandas_habits():
     assert Counts(wide).samples == Counts(wide.T.rename_axis("species")).samples == ("A", "B")
     assert Counts(pd.DataFrame([[1, 2], [3, 4]])).total.tolist() == [3, 7]
     assert Counts(wide.astype(pd.SparseDtype(int, 0)))["B"].total == 2
+    assert Counts(wide.rename_axis("site").rename_axis(columns="tree").stack()).total.tolist() == [4, 2]
     assert Counts(wide.astype("Int64")).total.tolist() == [4, 2]
     assert Counts(wide.assign(Total=[4, 2])).total.tolist() == [4, 2]
     assert Counts(pd.Series(list("aab")).value_counts()).labels == ["a", "b"]
@@ -189,5 +191,7 @@ def test_pandas_habits():
         Counts(wide.assign(oak=["3", "x"], elm=1))
     with pytest.raises(InputError, match="tokens="):
         Counts(pd.Series(["a", "b"]))
+    with pytest.raises(InputError, match="no column of numbers"):
+        Counts(pd.DataFrame())
     with pytest.raises(InputError, match="one column of tokens"):
         Counts.from_tokens(wide)

@@ -359,3 +359,12 @@ def test_the_files_of_real_tools(shared):
                 for c in counts
             ]
             assert found == expected["samples"], name
+
+
+def test_the_command_line_reads_standard_input_and_stops_with_status_2(cli):
+    result = cli("entropy", "-", "--format", "json", stdin=gzip.compress(WIDE.encode()))
+    assert [(row["sample"], row["n"]) for row in json.loads(result.stdout)] == [("A", 1201), ("B", 4)]
+    assert "Read stdin: 2 samples" in result.stderr
+    result = cli("entropy", "-", stdin=",A,B\noak,4,0\nash,1,3\n")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "--samples rows" in result.stderr

@@ -184,7 +184,7 @@ class Counts:
         return tally.units is None and (tally.stretches is not None or tally.clusters is not None)
 
     def stretch(self, sample: int | str = 0, most: int | None = None) -> NDArray[np.intp] | None:
-        """A sample's first tokens (up to 131,072) in order, as codes from 0; None if their order is unknown."""
+        """A sample's first tokens (up to 131,072) as codes from 0; None if their order is unknown."""
         stretches = self._tally.stretches
         tokens = None if stretches is None else stretches[self._position(sample)]
         if tokens is None:

@@ -96,7 +96,10 @@ def tally_frame_tokens(tokens: Any, by: Any, clusters: Any, block: int) -> Tally
 
 def tally_frame_counts(counts: Any, by: Any = None, *, booleans: bool = False) -> Tally:
     """Take a column of counts, a long frame with a column of counts, or a wide frame."""
-    if nw.dependencies.is_pandas_dataframe(counts) and hasattr(getattr(counts, "sparse", None), "to_coo"):
+    if nw.dependencies.is_pandas_series(counts) and counts.index.nlevels == 2:
+        if by or any(has_role(level, SAMPLE) for level in counts.index.names):  # as groupby() leaves it
+            counts = counts.rename("count").reset_index()
+    elif nw.dependencies.is_pandas_dataframe(counts) and counts.size and hasattr(counts, "sparse"):
         names = sample_names(counts.index, "counts")
         return tally_counts(counts.sparse.to_coo())._replace(samples=names, labels=counts.columns.tolist())
     frame = _as_frame(counts, "counts")
@@ -118,7 +121,7 @@ def tally_frame_counts(counts: Any, by: Any = None, *, booleans: bool = False) -
     taken = {by, *holds_numbers}
     texts = [name for name in schema if name not in taken]
     named = [name for name in holds_numbers if has_role(name, COUNT)]
-    if not holds_numbers and not any(kind == nw.Object for kind in schema.values()):
+    if not holds_numbers:
         raise InputError(
             f"counts has no column of numbers among {listed(schema)}. For observations, use tokens=."
         )
@@ -242,6 +245,8 @@ def _as_frame(data: Any, argument: str) -> Any:
         import pandas
 
         data = pandas.Series(data.to_flat_index() if kind == "MultiIndex" else data)
+    elif engine.startswith("dask") and kind == "Array" and data.ndim == 1:
+        data = data.to_dask_dataframe(columns=[argument])
     elif engine.startswith("dask") and hasattr(data, "to_frame"):
         data = data.to_frame(argument)
     try:

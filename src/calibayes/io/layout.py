@@ -178,7 +178,7 @@ def _commented_header(comments: Sequence[Row], width: int) -> list[str] | None:
     """The names in a last comment line such as '#OTU ID<tab>A<tab>B' or '# x y'."""
     # '#SampleID' is the header even if samples that are commented out follow it.
     for row in sorted(
-        reversed(comments), key=lambda row: not has_role(row.cells[0], SAMPLE, SYMBOL) or row.filled < width
+        comments[::-1], key=lambda row: not has_role(row.cells[0], SAMPLE, SYMBOL) or row.filled < width
     ):
         cells = [row.cells[0].lstrip("# "), *row.cells[1:]]
         cells = cells[1:] if len(cells) == width + 1 and not cells[0] else cells

@@ -149,7 +149,7 @@ class Source:
 @contextmanager
 def opened(file: Any, *, raw: bool = False) -> Iterator[Source]:
     """Open a path, '-' for standard input, or an open file. With `raw`, nothing is unpacked."""
-    if not isinstance(file, str | os.PathLike) and not hasattr(file, "read"):
+    if not hasattr(file, "read") and (not isinstance(file, str | os.PathLike) or "\0" in str(file)):
         raise InputError(f"A file must be given as a path or as an open file; got {file!r:.60}.")
     name = "input" if hasattr(file, "read") else "stdin" if str(file) == "-" else os.fspath(file)
     try:
