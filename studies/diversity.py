@@ -4,6 +4,8 @@ python -m studies.diversity [depth] [filtered] [groups]        # about 2 minutes
 """
 
 import sys
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas
@@ -103,47 +105,30 @@ def depth():
 
 
 def filtered():
+    """Tables of ten samples. The floor is stated, left to be detected, or ignored."""
     rows = []
-    for kind, name, population in every_population():
-        for n in SIZES[1:]:
-            for floor in (2, 3, 5):
+    for _, name, population in every_population():
+        truth = np.tile([population.entropy(1), population.entropy(2)], (10, 1))
+        for n, floor in product(SIZES[1:], (2, 3, 5)):
 
-                def kept(rng, n, floor=floor, population=population):
-                    counts = population.counts(rng, n)
-                    return counts[counts >= floor]
+            def kept(rng, n, floor=floor, population=population):
+                drawn = (population.counts(rng, n) for _ in range(10))
+                return {row: counts[counts >= floor] for row, counts in enumerate(drawn)}
 
-                if kept(np.random.default_rng(0), n).sum() < n / 10:
-                    continue  # next to nothing is left
-                truth = [population.entropy(1), population.entropy(2)]
-                rates = [
-                    cb.coverage(
-                        lambda c, stated=stated: cb.entropy(counts=c, order=(1, 2), min_count=stated),
-                        kept,
-                        truth,
-                        n,
-                        REPEATS // 2,
-                        levels=0.95,
-                    ).rate
-                    for stated in (floor, None, 1)
-                ]
-                rows.append(
-                    {
-                        "set": kind,
-                        "name": name,
-                        "n": n,
-                        "floor": floor,
-                        "stated 1": rates[0][0],
-                        "stated 2": rates[0][1],
-                        "detected 1": rates[1][0],
-                        "ignored 1": rates[2][0],
-                    }
+            if kept(np.random.default_rng(0), n)[0].sum() < n / 10:
+                continue  # next to nothing is left
+            row = {"name": name, "n": n, "floor": floor}
+            for label, stated in (("stated", floor), ("detected", None), ("ignored", 1)):
+                call = partial(cb.entropy, order=(1, 2), min_count=stated)
+                study = cb.coverage(
+                    lambda table, call=call: call(counts=table), kept, truth, n, 5, levels=0.95
                 )
+                row[label], row[f"{label}, order 2"] = study.rate.mean(axis=0)
+            rows.append(row)
     cells = pandas.DataFrame(rows)
-    by_floor = cells.drop(columns=["set", "name", "n"]).groupby("floor")
-    print(
-        "Coverage of orders 1 and 2 in one filtered sample\n", by_floor.agg(["mean", "min"]).round(2), sep=""
-    )
-    print(cells[cells[["stated 1", "stated 2"]].min(axis=1) < 0.8].to_string())
+    by_floor = cells.drop(columns=["name", "n"]).groupby("floor")
+    print("Coverage in filtered tables", by_floor.agg(["mean", "min"]).round(2).T, sep="\n")
+    print(f"Cells under 0.80, of {len(cells)}:", cells[cells.detected < 0.8].to_string(), sep="\n")
 
     rng, mistaken, tables = np.random.default_rng(3), 0, 0
     for size in (5, 20, 100, 1000):

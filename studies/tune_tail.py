@@ -21,7 +21,7 @@ from studies import populations as families
 SIZES = (20, 100, 1000, 10_000, 100_000)
 TOPS = np.array([0.975, 0.998, 0.975])  # where each quantity reads its upper limit
 REPEATS, BATCH = 48, 24
-MISS_PENALTY = 35
+MISS_PENALTY = 42
 SHRINKAGE = (0.003, 0.003, 0.002)  # towards equal weights: the prior, its change with size, the centre
 
 
@@ -50,6 +50,7 @@ def random_members(rng):
         lambda: families.dirichlet(between(0.03, 10), size(50, 1e5)),
         lambda: census(families.zipf(rng.uniform(0.7, 1.5), size(1e4, 1e8), between(1, 100))),
         lambda: census(families.lognormal(rng.uniform(1, 3), size(200, 1e6))),
+        lambda: families.random_typing(size(2, 50), rng.uniform(0.15, 0.7)),
         lambda: families.pitman_yor(rng.uniform(0, 0.8), between(1, 300), rng.integers(99)),
         lambda: families.head_and_dust(
             families.zipf(rng.uniform(0.5, 2), size(5, 300)), between(0.03, 0.6), size(1e3, 1e6)
@@ -60,7 +61,7 @@ def random_members(rng):
         lambda: levels((1, 50), (5, 100), (5, 100)),
         lambda: families.biased_bits(between(0.02, 0.35), size(10, 50)),
     ]
-    return [make() for make in smooth * 8 + lumpy * 24]
+    return [make() for make in smooth * 9 + lumpy * 24]
 
 
 class Recording(tail.Sample):

@@ -1,4 +1,4 @@
-"""Every call and command, on every kind of awkward input: a sound result or a clear error, and nothing else."""
+"""Every call and command, on every kind of awkward input: a sound result or a clear error."""
 
 import json
 import warnings

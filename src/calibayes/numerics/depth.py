@@ -43,12 +43,19 @@ def hill_numbers(sample: Sample, depth: Floats, order: float) -> Floats:
     ):
         if len(rows):
             tables[:, rows] = estimate(sample.take(rows), depth[rows])
+    # Where hardly any symbol came twice the variance is nil, yet a few more might have.
+    times = depth / sample.trials
+    singles, doubles = sample.rare[:, 0], sample.rare[:, 1]
+    collision = (times * singles / (singles + 2 * times * (doubles + 1))) ** 2 * (1 - 1 / depth)
+    collision *= 1 if order == 0 else 2 * np.log(2) / (times * sample.total)
+    centre = tables[0, :, MIDDLE, None]
+    tables[0] = centre + in_quadrature(tables[0] - centre, -collision[:, None] * UNSEEN[::-1])
+
+    # Diversity cannot fall with depth, so the lower limits at the sample's own size still hold.
     beyond = np.flatnonzero(depth > sample.trials)
-    if len(
-        beyond
-    ):  # diversity cannot fall with depth, so the lower limits at the sample's own size still hold
-        own = (_fewer_richness if order == 0 else _fewer_entropy)(sample.take(beyond), sample.trials[beyond])
-        tables[0, beyond, :MIDDLE] = np.maximum(tables[0, beyond, :MIDDLE], own[0, :, :MIDDLE])
+    if len(beyond):
+        own = hill_numbers(sample.take(beyond), sample.trials[beyond], order)[0, :, :MIDDLE]
+        tables[0, beyond, :MIDDLE] = np.maximum(tables[0, beyond, :MIDDLE], np.log(own) if order else own)
     tables = np.maximum(tables, 1) if order == 0 else np.exp(np.maximum(tables, 0))
     return (
         np.minimum(tables, np.maximum(depth[:, None], tables[..., MIDDLE, None]))

@@ -28,6 +28,8 @@ CLASS_STARTS = np.array([0, 1, 2, 3, 4, 6])
 STAGE_WORTH = np.array([200.0, 60, 20, 8, 4])
 SPAN = 10
 _FEWEST_SHAPES = 50
+# The posterior is tempered, so its spread holds some of the noise that the tail adds; this is the rest.
+_TAIL_NOISE = 0.6
 _CLASS_OF = np.searchsorted(CLASS_STARTS, np.arange(SPAN), side="right") - 1
 _IN_CLASS = np.equal.outer(_CLASS_OF, np.arange(len(CLASS_STARTS))).astype(float)
 _STAGES = np.arange(1, len(CLASS_STARTS))[:, None]
@@ -66,8 +68,8 @@ def _design(floor: int) -> tuple[Floats, Singles]:
     classes = chances[:, floor:] @ _IN_CLASS + 1e-12
     lower = classes.cumsum(axis=1)
     stages = np.log(np.hstack([classes[:, 1:] / lower[:, 1:], lower[:, :-1] / lower[:, 1:]]))
-    # A shape that leaves next to nothing above the floor is that much less likely to be behind the data.
-    visible = np.log(lower[:, -1] / chances[:, 1:].sum(axis=1))
+    # A shape that leaves next to nothing above the floor is less likely to be behind the data.
+    visible = 0.6 * np.log(lower[:, -1] / chances[:, 1:].sum(axis=1))
     rows = np.vstack([stages.T, shapes.log_weight + visible, shapes.log_weight_by_size])
     return np.ascontiguousarray(rows), stages.astype(np.float32)
 
@@ -280,7 +282,8 @@ def estimate_sum(
     response[:, anchor - 1] += ratios[:, MIDDLE]
     # The posterior's own spread already holds the variance that comes through it alone.
     first, second, mean = sample.noise(g, np.array([response, through_posterior]))
-    variance = np.maximum(first - second, second).max(axis=0) * sample.inflation
+    plain, whole = np.maximum(first - second, second)
+    variance = (plain + _TAIL_NOISE * np.maximum(whole - plain, 0)) * sample.inflation
     return Sum(
         estimate, scale(values) - estimate[:, None], seen[:, 0], median[:, 0], variance, mean, g, response
     )

@@ -62,6 +62,11 @@ def _level(place: Singles) -> Singles:
     return _unit(_spike(place))
 
 
+def _rungs(gap: Singles, phase: Singles) -> Singles:
+    place = _U / gap - phase
+    return np.maximum(1 - np.abs(place - np.rint(place)) * gap / STEP, 0)
+
+
 def _power(x: Singles) -> Singles:
     """A power law, with soft ends."""
     return _smooth(
@@ -92,10 +97,15 @@ def _lognormal(x: Singles) -> Singles:
 
 def _ladder(x: Singles) -> Singles:
     """Evenly spaced levels under a bell, as words of biased bits have."""
-    gap = 1 + 3.5 * x[2]
-    place = _U / gap - x[3]
-    rungs = np.maximum(1 - np.abs(place - np.rint(place)) * gap / STEP, 0)
-    return _unit(_smooth(-0.5 * ((_U + 10 - 14 * x[1]) / (1 + 5 * x[0])) ** 2) * rungs)
+    return _unit(_smooth(-0.5 * ((_U + 10 - 14 * x[1]) / (1 + 5 * x[0])) ** 2) * _rungs(1 + 3.5 * x[2], x[3]))
+
+
+def _steps(x: Singles) -> Singles:
+    """Evenly spaced levels whose mass falls by a fixed factor, as randomly typed words have."""
+    return _unit(
+        _smooth((0.5 * x[0] - 0.05) * _U - _cut_below(-18 * np.ones_like(x[0])))
+        * _rungs(1.5 + 3.5 * x[1], x[2])
+    )
 
 
 def _one_level(x: Singles) -> Singles:
@@ -128,16 +138,17 @@ def _head(x: Singles) -> Singles:
 
 # name: (shapes from parameters, number of parameters, number of shapes)
 FAMILIES: dict[str, tuple[Callable[[Singles], Singles], int, int]] = {
-    "power": (_power, 3, 1100),
+    "power": (_power, 3, 950),
     "finite": (_finite, 4, 700),
     "curved": (_curved, 3, 600),
     "gamma": (_gamma, 2, 350),
     "lognormal": (_lognormal, 2, 450),
-    "ladder": (_ladder, 4, 1000),
+    "ladder": (_ladder, 4, 850),
+    "steps": (_steps, 3, 550),
     "one level": (_one_level, 1, 300),
     "two levels": (_two_levels, 3, 750),
-    "three levels": (_three_levels, 5, 1150),
-    "dust": (_dust, 4, 1000),
+    "three levels": (_three_levels, 5, 1050),
+    "dust": (_dust, 4, 850),
     "head": (_head, 4, 792),
 }
 
@@ -145,7 +156,7 @@ FAMILIES: dict[str, tuple[Callable[[Singles], Singles], int, int]] = {
 def parameters(family: str) -> Floats:
     """Evenly spread points of the unit cube, one column per shape: a Kronecker sequence."""
     _, dimensions, size = FAMILIES[family]
-    root = 2.0
+    root: float = 2
     for _ in range(40):
         root = (1 + root) ** (1 / (dimensions + 1))
     return (0.5 + np.outer(root ** -np.arange(1.0, dimensions + 1), np.arange(1, size + 1))) % 1
