@@ -25,7 +25,7 @@ def two_humps(gap):
     return normals([1, 1], [-gap, gap], [1, 1])
 
 
-# The priors were chosen on the first four groups, and not on the others.
+# The priors were chosen on the first four groups, and checked on the others.
 ALTERNATIVES = [
     (
         "normal",

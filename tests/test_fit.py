@@ -77,7 +77,7 @@ def test_power_matches_shapiro_wilk():
 def test_the_bayes_factor_matches_plain_monte_carlo():
     rng, terms = np.random.default_rng(0), fit.sieve_terms([])
     counts = fit.cell_counts(rng.beta(1.5, 1.2, (1, 40)))
-    variances, chances = fit.term_priors()
+    variances, chances = fit.term_priors(0)
     theta = np.sqrt(variances[rng.choice(len(chances), 40_000, p=chances)]) * rng.normal(
         size=(40_000, len(terms.T))
     )

@@ -63,7 +63,6 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
             f"x has {len(distinct)} distinct values, too few to test the shape of a distribution."
         )
     parameters: list[Floats] = []
-    u: Floats
     if null.discrete:
         if (fractions := distinct % 1).any():
             raise InputError(f"x holds {distinct[fractions.argmax()]}, outside the support of {null.name}.")
@@ -75,6 +74,7 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
     else:
         parameters = null.family.fit(null.standard(values))
         u = null.family.cdf(null.standard(values), *parameters)
+    u = np.asarray(u, float)
     if not np.isfinite(u).all():
         raise ComputationError(f"Fitting {null.name} gave values that are not finite.")
     # Only the gamma's scores depend on its parameters.

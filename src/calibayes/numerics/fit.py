@@ -74,7 +74,7 @@ def sieve_terms(scores: list[Floats]) -> Floats:
     return np.hstack(ladders)
 
 
-def term_priors() -> tuple[Floats, Floats]:
+def term_priors(parameters: int) -> tuple[Floats, Floats]:
     """Each model's prior variance for each term, a row a model, and each model's prior probability."""
     smooth, fine = np.arange(1, SMOOTH_TERMS[-1] + 1), np.arange(1, FINE_TERMS[-1] + 1)
     # The second term alone is a model too: a symmetric departure should not pay for the first.
@@ -83,8 +83,10 @@ def term_priors() -> tuple[Floats, Floats]:
         np.r_[smooth == 2, 0 * fine],
         *(np.r_[0 * smooth, (fine <= count) / 4] for count in FINE_TERMS),
     ]
-    groups = (len(SMOOTH_TERMS) + 1, len(FINE_TERMS))
-    chances = np.repeat(np.divide([1 - FINE_SHARE, FINE_SHARE], groups), groups) / len(PRIOR_SCALES)
+    # A family with one parameter most often fails by its spread alone, which is then the first term.
+    odds = np.array([10, 2, 2, 1, 1, 1]) if parameters == 1 else np.ones(len(SMOOTH_TERMS) + 1)
+    fine_chances = np.full(len(FINE_TERMS), FINE_SHARE / len(FINE_TERMS))
+    chances = np.r_[(1 - FINE_SHARE) * odds / odds.sum(), fine_chances] / len(PRIOR_SCALES)
     return np.kron(PRIOR_SCALES[:, None] ** 2, shapes), np.tile(chances, len(PRIOR_SCALES))
 
 
@@ -98,7 +100,7 @@ class Sieve:
         # Along each term's own tilts: the term's mean, and the root of one point's deviance over that mean.
         self._means = _CHANCES @ (tilted * self.terms) / totals
         self._slopes = np.sqrt(2 * (_TILTS[:, None] * self._means - np.log(totals))) / np.abs(self._means)
-        self._variances, self._chances = term_priors()
+        self._variances, self._chances = term_priors(len(scores))
 
     def log_bayes_factor(self, counts: Floats) -> Floats:
         """The log Bayes factor for the sieve, for each row of counts in the cells.

@@ -7,13 +7,13 @@ Precisions are gamma, with a rate that is learnt.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from calibayes.checks import Floats
 from calibayes.numerics.density_grid import LARGE_SAMPLE, Grid
+from calibayes.numerics.mixture_bins import make_bins
 from calibayes.numerics.mixture_start import log_coefficients, merging_path
 from calibayes.numerics.ties import Whole
 
@@ -22,61 +22,19 @@ SHAPE = 0.5  # of the precisions' gamma prior
 RATE_SHAPE, RATE_RATE = 0.5, 4.0  # the gamma prior of its rate
 SPARE = 5  # components beyond those that a chain starts with
 BURN_IN, SWEEPS, MOST_ROUNDS, DRAWS = 70, 162, 3, 432
-CELLS_IN_BIN = 3
-
-
-@dataclass(frozen=True, eq=False)
-class _Bins:
-    """Runs of cells. Where a block holds several, each sweep shares its count among them anew."""
-
-    powers: Floats  # 1, and the means of y and y²
-    counts: Floats
-    widths: Floats
-    floors: Floats
-    members: Whole | None  # the bins of each block, a row each, padded with -1 at the start
-    block_counts: Whole
-
-
-def _bins(grid: Grid) -> _Bins:
-    cells = len(grid.nodes)
-    lengths = np.diff(grid.starts, append=cells)
-    long = lengths > CELLS_IN_BIN
-    begins = long | np.append(True, long[:-1]) | (np.diff(grid.starts // CELLS_IN_BIN, prepend=-1) > 0)
-    blocks = grid.starts[begins]
-    lengths = np.diff(blocks, append=cells)
-    pieces = np.where(long[begins], -(-lengths // CELLS_IN_BIN), 1)
-    firsts = np.append(0, np.cumsum(pieces))
-    starts = (np.interp(np.arange(firsts[-1]), firsts, np.append(blocks, cells)) + 1e-6).astype(np.intp)
-    y, count = grid.nodes, grid.counts
-    sums = [count, count * y + grid.sums[0], count * y**2 + 2 * y * grid.sums[0] + grid.sums[1]]
-    sums += [grid.widths, grid.widths * y, grid.widths * grid.resolution]
-    counts, first, second, widths, moment, resolution = np.add.reduceat(sums, starts, axis=1)
-    block_counts = np.add.reduceat(count, blocks).astype(np.int64)
-    powers = np.array([np.ones_like(counts), first / counts.clip(1), second / counts.clip(1)])
-    kept, members = np.repeat(block_counts > 0, pieces), None
-    if (pieces[block_counts > 0] > 1).any():
-        shared = np.repeat(pieces > 1, pieces)
-        powers[1:, shared] = (moment / widths)[shared] ** np.array([[1], [2]])
-        pieces = pieces[block_counts > 0]
-        back = np.arange(pieces.max(), 0, -1)
-        members = np.where(back <= pieces[:, None], np.cumsum(pieces)[:, None] - back, -1)
-    floors = (0.45 * resolution / widths) ** 2
-    return _Bins(
-        powers[:, kept], counts[kept], widths[kept], floors[kept], members, block_counts[block_counts > 0]
-    )
 
 
 class _Chains:
     def __init__(self, grid: Grid, shared_scale: bool, rng: np.random.Generator) -> None:
-        self.grid, self.shared_scale, self.rng, self.bins = grid, shared_scale, rng, _bins(grid)
+        self.grid, self.shared_scale, self.rng, self.bins = grid, shared_scale, rng, make_bins(grid)
         bins, n = self.bins, grid.n
         self.count = 4 if n > LARGE_SAMPLE else 8
         self.bin_counts = bins.counts.astype(np.int64)
         self.centre, square = bins.powers[1:] @ bins.counts / n
         self.variance = square - self.centre**2
         self.most_precise = (0.45 * grid.resolution) ** -2
-        most = min(56 if n > LARGE_SAMPLE else 32, max(len(bins.counts) // 2, 1))
-        path = merging_path(bins.powers, bins.counts, bins.floors, most)
+        most = min(56 if n > LARGE_SAMPLE else 32, len(bins.block_counts) // 2 + 1)
+        path = merging_path(bins, most)
         # The chains start spread over the plausible sizes, erring large: dropping is easier than finding.
         scores = np.array([fit - 0.6 * np.log(n) * len(each.T) for fit, each in path])
         chance = np.cumsum(special.softmax(scores / 2))

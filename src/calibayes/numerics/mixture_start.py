@@ -9,6 +9,7 @@ import numpy as np
 
 from calibayes.checks import Floats
 from calibayes.numerics.density_grid import LARGE_SAMPLE, NARROWEST
+from calibayes.numerics.mixture_bins import Bins
 
 STEPS = 12  # of expectation-maximisation after each merge
 
@@ -21,31 +22,29 @@ def log_coefficients(components: Floats) -> Floats:
     return np.array([constant, slope, precision / -2])
 
 
-def merging_path(powers: Floats, counts: Floats, floors: Floats, most: int) -> list[tuple[float, Floats]]:
-    """The log likelihood and components of a fit of each size, largest first.
-
-    `powers` holds 1 and the means of y and y² in each bin, and `floors` the least variance there.
-    """
-    n, bins = counts.sum(), len(counts)
-    data = np.vstack([powers, floors]) * counts
-    places = np.linspace(0, bins - 1, most)
-    shares = np.exp(-0.5 * ((np.arange(bins) - places[:, None]) * (2 * most / bins)) ** 2)
-    sums = shares / shares.sum(axis=0) @ data.T
+def merging_path(bins: Bins, most: int) -> list[tuple[float, Floats]]:
+    """The log likelihood and components of a fit of each size, largest first."""
+    n, size, powers = bins.counts.sum(), len(bins.counts), bins.powers
+    data = np.vstack([powers, bins.floors]).T
+    places = np.linspace(0, size - 1, most)
+    shares = np.exp(-0.5 * ((np.arange(size) - places[:, None]) * (2 * most / size)) ** 2)
+    sums = shares * (bins.counts / shares.sum(axis=0)) @ data
     path = []
     while True:
         for _ in range(STEPS * (4 if n > LARGE_SAMPLE else 1)):
             components = _components(sums, n)
             terms = np.exp(log_coefficients(components).T @ powers)
-            density = terms.sum(axis=0) + 1e-300
-            sums = terms / density @ data.T + 1e-12 * sums
-        path.append((float(np.log(density) @ counts), components))
+            density = terms.sum(axis=0) + 1e-250
+            sums = terms / density * bins.expected_counts(density) @ data + 1e-12 * sums
+        path.append((float(np.log(bins.by_block(density)) @ bins.block_counts), components))
         if len(sums) == 1:
             return path
         first, second = np.triu_indices(len(sums), 1)
         merged = sums[first] + sums[second]
         terms = np.exp(log_coefficients(_components(np.vstack([sums, merged]), n)).T @ powers)
         trial = terms[: len(sums)].sum(axis=0) - terms[first] - terms[second] + terms[len(sums) :]
-        best = np.argmax(np.round(np.log(np.maximum(trial, 1e-12 * density)) @ counts, 5))
+        fits = np.log(bins.by_block(np.maximum(trial, 1e-12 * density))) @ bins.block_counts
+        best = np.argmax(np.round(fits, 5))  # so that equal fits tie in any unit
         sums[first[best]] = merged[best]
         sums = np.delete(sums, second[best], axis=0)
 
