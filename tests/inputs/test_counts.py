@@ -223,7 +223,8 @@ def test_pickling(counts):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "kind"), [(0, 2, "u1"), (-3, 9, "i1"), (250, 260, "i2"), (-500, 500, "i8")]
+    ("low", "high", "kind"),
+    [(0, 2, "u1"), (-3, 9, "i1"), (250, 260, "i2"), (-500, 500, "i8"), (-100, 100, "i4"), (-200, 200, "i4")],
 )
 def test_long_arrays_of_small_integers(low, high, kind):
     tokens = np.sort(np.random.default_rng(3).integers(low, high, 3 * STRETCH + 5, dtype=kind))[::-1]

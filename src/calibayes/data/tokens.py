@@ -38,7 +38,7 @@ from calibayes.progress import progress
 STRETCH = 1 << 17  # tokens of each sample whose order is kept
 MAX_BLOCK = 1000
 _PIECE = 1 << 17
-_FEW_VALUES = 32  # up to which one comparison for each value beats indexing
+_FEW_VALUES = 16  # up to which one comparison for each value beats indexing
 Coded = tuple[NDArray[Any], Any]  # codes, with -1 for a missing value, and their labels
 
 
@@ -225,6 +225,7 @@ def _count_close_integers(tokens: NDArray[Any]) -> tuple[int, Integers] | None:
     """The least value and the counts from it up, in cache-sized pieces; None if the range is wide."""
     limit = min(MAX_SPAN, 16 * len(tokens) + 4096)
     low, counts = int(tokens[0]) if len(tokens) else 0, np.zeros(1, np.int64)
+    pairs = None
     for start in range(0, len(tokens), _PIECE):
         piece = tokens[start : start + _PIECE]
         least, most = min(low, int(piece.min())), max(low + len(counts) - 1, int(piece.max()))
@@ -232,11 +233,19 @@ def _count_close_integers(tokens: NDArray[Any]) -> tuple[int, Integers] | None:
             return None
         if most - least >= len(counts):
             counts, low = np.pad(counts, (low - least, most + 1 - low - len(counts))), least
-        if len(counts) <= _FEW_VALUES and len(piece) == _PIECE:
-            narrow = piece.astype(np.uint8)  # so few values stay apart in their last byte
-            counts += [np.count_nonzero(narrow == (low + value) % 256) for value in range(len(counts))]
-        else:
+        if len(counts) > 256 or len(piece) < _PIECE:
             np.add.at(counts, np.subtract(piece, low, dtype=np.intp, casting="unsafe") if low else piece, 1)
+            continue
+        narrow = piece.astype(np.uint8)  # so few values stay apart in their last byte
+        if len(counts) <= _FEW_VALUES:
+            counts += [np.count_nonzero(narrow == (low + value) % 256) for value in range(len(counts))]
+        else:  # two tokens at a step
+            pairs = np.zeros(1 << 16, np.int64) if pairs is None else pairs
+            np.add.at(pairs, narrow.view(np.uint16), 1)
+            paired = np.arange(low, low + len(counts))
+    if pairs is not None:
+        square = pairs.reshape(256, 256)
+        counts[paired - low] += (square.sum(axis=0) + square.sum(axis=1))[paired % 256]
     return low, counts
 
 

@@ -177,9 +177,8 @@ def _is_remark(row: Row) -> bool:
 def _commented_header(comments: Sequence[Row], width: int) -> list[str] | None:
     """The names in a last comment line such as '#OTU ID<tab>A<tab>B' or '# x y'."""
     # '#SampleID' is the header even if samples that are commented out follow it.
-    for row in sorted(
-        comments[::-1], key=lambda row: not has_role(row.cells[0], SAMPLE, SYMBOL) or row.filled < width
-    ):
+    named = [row for row in comments if has_role(row.cells[0], SAMPLE, SYMBOL) and row.filled >= width]
+    for row in named[:1] or comments[::-1]:
         cells = [row.cells[0].lstrip("# "), *row.cells[1:]]
         cells = cells[1:] if len(cells) == width + 1 and not cells[0] else cells
         if _is_remark(row) or (row.filled == 1 and width > 1):
