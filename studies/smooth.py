@@ -160,13 +160,13 @@ def against_peers(data):
         return np.mean([(smoother(x, y, points_of(x)) - curve(points_of(x))) ** 2 for x, y in data[key]])
 
     ours = {key: error(lambda x, y, points: cb.smooth(x, y).at(points).estimate, key) for key in data}
-    head("Our error / theirs, geometric mean; n", PEER_REPEATS)
+    head("Our error / theirs, geometric mean over the held-out curves; n", PEER_REPEATS)
     warnings.simplefilter("ignore")
     for label, smoother in PEERS.items():
         cells = []
         for n in PEER_REPEATS:
             ratios = []
-            for name in CASES:
+            for name in HELD_OUT:
                 try:
                     ratios.append(ours[name, n] / error(smoother, (name, n)))
                 except ValueError:

@@ -1,4 +1,7 @@
-"""Curves for the study of `smooth`. The settings were tuned on TUNING alone; HELD_OUT was run afterwards."""
+"""Curves for the study of `smooth`. The settings were tuned on TUNING alone.
+
+Of HELD_OUT, HeaviSine exposed a fault in how jumps are fitted, which was then fixed.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

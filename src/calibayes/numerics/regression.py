@@ -194,9 +194,11 @@ def _likely_jumps(sample: Sample) -> np.ndarray:
         return np.zeros(0, int)
     # A slope changes the level of the windows on both sides too.
     beside = np.pad(change, reach, mode="reflect")
-    sign = np.sign(change)
-    slope = np.maximum(np.minimum(sign * beside[: -2 * reach], sign * beside[2 * reach :]), 0)
-    score = (np.abs(change) - slope) / (sample.deviation * np.sqrt(1 / weight[reach:] + 1 / weight[:-reach]))
+    before, after, sign = beside[: -2 * reach], beside[2 * reach :], np.sign(change)
+    on_level = np.abs(change) - np.maximum(np.minimum(sign * before, sign * after), 0)
+    on_slope = np.abs(change - (before + after) / 2) / np.sqrt(2.5)  # which is that much noisier
+    error = sample.deviation * np.sqrt(1 / weight[reach:] + 1 / weight[:-reach])
+    score = np.where(np.minimum(abs(before), abs(after)) > 1.5 * error, on_slope, on_level) / error
     jumps: list[int] = []
     while len(jumps) < min(warping.MOST_JUMPS, n // 10) and score.max() > 3.3:
         at = int(np.argmax(score))

@@ -21,6 +21,7 @@ _WIDEST, _NARROWING = 0.26, 2.5
 # (share, shape, prior probability) of the warps at one centre
 _KINDS = ((0.99, STEP, 0.45), (0.7, STEP, 0.2), (0.7, BEND, 0.25), (0.99, PEAK, 0.1))
 _END_PRIOR, _STAIRCASE_PRIOR = 0.12, 0.04
+_SHEER = 1e-12  # a step with no inside, where the cosines would run wild between two points
 _SHAPES: dict[float, Callable[[np.ndarray], np.ndarray]] = {
     STEP: np.tanh,
     BEND: lambda distance: np.sqrt(1 + (16 * distance) ** 2) + 16 * distance,
@@ -105,14 +106,13 @@ def family(depth: int, near: np.ndarray | None = None) -> tuple[np.ndarray, np.n
 def staircases(x: np.ndarray, jumps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Warps with a step before the first of some rows, before the first two and so on, and their prior.
 
-    Each step has the same prior in every gap between points. It lies within its gap, or is a little softer.
+    Each step has the same prior in every gap between points. It is sheer, or about one gap wide.
     """
-    centres, gaps = (x[jumps - 1] + x[jumps]) / 2, x[jumps] - x[jumps - 1]
+    centres = (x[jumps - 1] + x[jumps]) / 2
     rows, prior = [], []
     for number in range(1, len(jumps) + 1):
         further = (*centres[1:number], *_NO_FURTHER[number - 1 :])
-        sharp = max(gaps[:number].min() / 5, 1e-9)
-        for width, share in ((sharp, 0.99), (sharp, 0.7), (1 / len(x), 0.99)):
+        for width, share in ((_SHEER, 0.99), (_SHEER, 0.5), (1 / len(x), 0.99)):
             rows.append((centres[0], width, share, STEP, *further))
             prior.append(_STAIRCASE_PRIOR * factorial(number) / len(x) ** number)
     return np.array(rows).reshape(-1, IDENTITY.shape[1]), np.array(prior)
