@@ -174,7 +174,7 @@ def time_call(name, peer):
 
 
 def run(words, folder):
-    """The time and peak memory of a process. A small one starts it, since a child inherits its parent's peak."""
+    """A process's time and peak memory. A small one starts it, as a child inherits its parent's peak."""
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter(); "
         "subprocess.run(sys.argv[1:], check=True, capture_output=True); "

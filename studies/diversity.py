@@ -183,7 +183,9 @@ def groups():
     }
     rng, rows = np.random.default_rng(4), {}
     for name, (*design, effect) in designs.items():
-        null = np.mean([trial(rng, *design, 0) for _ in range(5 * REPEATS)], axis=0)
+        null = np.mean(
+            [trial(rng, *design, 0) for _ in range(10 * REPEATS if design[0] > 1 else 30 * REPEATS)], axis=0
+        )
         power = np.mean([trial(rng, *design, effect) for _ in range(2 * REPEATS)], axis=0)
         rows[name] = [*null, power[1], power[3]]
     columns = ["false, q0", "false, q1", "false, q2", "false, rank test", "power, q1", "power, rank test"]

@@ -257,7 +257,8 @@ def estimate_sum(
     seen = np.add.reduceat(sample.histograms.symbols * g[0], sample.histograms.offsets[:-1])[:, None]
     if ratio is None:
         first, second, mean = sample.noise(g)
-        variance = np.maximum(first - second, second) * sample.inflation
+        # The variance is first - second + third - ..., and the terms are taken to fall geometrically.
+        variance = np.maximum(first * (first / (first + second + 1e-300)), second) * sample.inflation
         return Sum(
             scale(seen)[:, 0],
             np.zeros((len(seen), len(CHANCES))),
