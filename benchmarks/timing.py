@@ -1,4 +1,4 @@
-"""Timing that the benchmarks share. Run each from the project's root: `python -m benchmarks.counts`."""
+"""Timing that the benchmarks share."""
 
 import shutil
 import subprocess

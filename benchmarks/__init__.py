@@ -1,0 +1,1 @@
+"""Speed beside the peers. Run each from the project's root, as in `python -m benchmarks.counts`."""
