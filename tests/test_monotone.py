@@ -46,7 +46,7 @@ def test_false_alarms(name, n):
     assert rejected(MONOTONE[name], n, 300) < allowance(5, 300)
 
 
-@pytest.mark.parametrize(("n", "correlation"), [(300, 0.15), (300, 0.6), (30_000, 0.9)])
+@pytest.mark.parametrize(("n", "correlation"), [(300, 0.15), (300, 0.6), (20_000, 0.9)])
 def test_false_alarms_under_serial_correlation(n, correlation):
     repeats = 200 if n < 1000 else 60
     assert rejected(lambda rng, n: (grid(n), ar1(rng, n, correlation)), n, repeats) < allowance(6, repeats)

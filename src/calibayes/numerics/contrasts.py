@@ -15,7 +15,7 @@ from calibayes.numerics.pooling import even_edges
 
 CELLS = 100  # resolution of the contrasts whose joint law is simulated
 NULL_DRAWS = 2000
-_STEPS_PER_UNIT = 24  # the draws are kept as bytes: fresh memory is most of the cost of a first call
+_STEPS_PER_UNIT = 18  # the draws are kept as bytes: fresh memory is most of the cost of a first call
 _FINE_WIDTHS = (2, 3, 4, 6)
 _FINE_PENALTY = 0.7  # keeps the many narrow windows of a long series to a small part of the level
 _HINGE_PENALTY = 0.15
@@ -212,5 +212,5 @@ def _simulate(layer: Contrasts, correlation: float, seed: int) -> np.ndarray:
     draws = np.empty((len(loadings), NULL_DRAWS), np.int8)
     for first in range(0, len(loadings), 32):
         block = loadings[first : first + 32] @ noise
-        draws[first : first + 32] = np.rint(block, out=block).clip(-127, 127, out=block)
+        draws[first : first + 32] = np.rint(block, out=block)
     return draws

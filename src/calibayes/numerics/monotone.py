@@ -38,6 +38,7 @@ class Finding:
     reach: float
     correlation: float
     groups: Groups
+    lingering: bool  # the groups' means vary more than independent noise would make them
     close_up: bool = False  # the rises come from one short stretch, and there may be more like them
 
 
@@ -56,7 +57,8 @@ def find_rises(
     share = 1 - 3 * _CLOSE_SHARE if groups.merged else 1.0
     finding = _scan(groups, binary, tolerance, alpha, share, seed)
     # Pooling averages away a cycle that is shorter than a group. Such a cycle shows in any stretch.
-    for _ in range(3):
+    # Lingering noise is no sign of one, and would pass for a curve in so short a stretch.
+    for _ in range(0 if finding.lingering else 3):
         if not groups.merged or finding.pvalue < min(alpha, 1e-3) or len(groups) <= _CLOSE_GROUPS:
             break
         middle = (len(groups) - _CLOSE_GROUPS) // 2
@@ -120,7 +122,9 @@ def _scan(groups: Groups, binary: bool, tolerance: float, alpha: float, share: f
     detectable, reach = _detectable(
         scan.layers[0], errors[0], max(critical, ndtri(1 - alpha) - 1), noise, binary
     )
-    return Finding(pvalue, rises, detectable + 1.2 * tolerance, reach, noise.correlation, groups)
+    return Finding(
+        pvalue, rises, detectable + 1.2 * tolerance, reach, noise.correlation, groups, noise.excess > 2
+    )
 
 
 def _ranges(start: np.ndarray, end: np.ndarray, groups: Groups) -> list[tuple[int, int]]:

@@ -47,7 +47,7 @@ class Sample:
     correlation: float = 0.0
     squares: float = 0.0  # a further sum of squares of the noise,
     freedom: float = 0.0  # with these degrees of freedom
-    unbinned: np.ndarray | None = None  # x before `binned`
+    unbinned: "Sample | None" = None
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
         """Make the noise independent and of one size along the last axis, in place."""
@@ -73,12 +73,20 @@ class Sample:
             correlation=memory,
             squares=0,
             freedom=0,
-            unbinned=self.x,
+            unbinned=self,
         )
 
     @property
     def noise_freedom(self) -> float | None:
         return None if self.known else len(self.x) - 1 + self.freedom
+
+    @cached_property
+    def heaviness(self) -> float:
+        """How much heavier the tails of the points' bends are than Gaussian noise makes them, from 1 to 3."""
+        bends = np.sort(np.abs(np.diff(self.y, 2)))
+        if len(bends) < 50 or bends[len(bends) // 2] == 0:
+            return 1.0
+        return float(np.clip(bends[int(0.93 * len(bends))] / bends[len(bends) // 2] / 3.2, 1, 3))
 
     @cached_property
     def amplitudes(self) -> tuple[float, float]:
@@ -129,17 +137,23 @@ def solve(sample: Sample, warps: np.ndarray, settings: np.ndarray, terms: int) -
     loose = (smoothness < 0) & (np.arange(terms) >= 2 + 0.7 * len(sample.x))
     leaning = 0.8 * (smoothness - _ROUGH)  # most curves are smooth
     log_prior = np.tile(_log_prior(terms) + leaning - 50 * loose, (len(warps), 1))
-    log_prior[np.repeat(_may_spike(sample, warps), len(settings)), POLYNOMIAL_TERMS - 1 :] -= _SPIKE_COST
+    rows = sample.unbinned or sample
+    spiky = np.repeat(_may_spike(rows, warps), len(settings))
+    log_prior[spiky, POLYNOMIAL_TERMS - 1 :] -= _SPIKE_COST * rows.heaviness**4
     sieve = Sieve.fit(factors[:, terms, :terms], log_shrinkage, log_prior, total, sample.noise_freedom)
     return Grid(warps, settings, factors[:, :terms, :terms], sieve)
 
 
 def _may_spike(sample: Sample, warps: np.ndarray) -> np.ndarray:
     """The warps that are steep over so few of many points that their cosines could chase a stray one."""
-    x = sample.x if sample.unbinned is None else sample.unbinned
+    x = sample.x
     centre, reach = warps[:, CENTRE], 2 * warps[:, WIDTH]
     inside = np.searchsorted(x, centre + reach) - np.searchsorted(x, centre - reach)
-    return (inside > 0) & (inside <= min(len(x) / 12, 12)) & np.isin(warps[:, SHAPE], (STEP, PEAK))
+    return (
+        (inside > 0)
+        & (inside <= min(len(x) / 12, 12 * sample.heaviness**2))
+        & np.isin(warps[:, SHAPE], (STEP, PEAK))
+    )
 
 
 def _prior_precision(sample: Sample, settings: np.ndarray, terms: int) -> np.ndarray:
