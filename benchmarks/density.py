@@ -23,7 +23,7 @@ def densities():
         rates.append(cb.density(x).effective_draws / times[-1])
     print(f"n = 2,000, {len(times)} laws: median {seconds(np.median(times))}, slowest {seconds(max(times))}")
     print(f"  effective draws a second: median {np.median(rates):,.0f}, fewest {min(rates):,.0f}")
-    for name in ("trimodal", "Johnson SU", "two lognormals"):
+    for name in ("trimodal", "noncentral t", "two lognormals"):
         for n in (10**4, 10**6):
             x = sample(name, n, 0)
             points = np.linspace(*np.quantile(x, [0.001, 0.999]), 200)

@@ -49,7 +49,7 @@ UNBOUNDED = {
 }
 STANDARD = UNBOUNDED | {"lognormal": stats.lognorm(1), "exponential": stats.expon()}
 
-# Shapes that no model here holds exactly, on which the width of the bands was set.
+# Shapes that are no mixtures of a few normals, on which the width of the bands was set.
 AWKWARD = {
     "Laplace": stats.laplace(),
     "triangle": stats.triang(0.3, 5),
@@ -72,7 +72,7 @@ HELD_OUT = {
     "Cauchy": stats.cauchy(),
     "hyperbolic secant": stats.hypsecant(),
     "exponentially modified normal": stats.exponnorm(3),
-    "Johnson SU": stats.johnsonsu(1, 1.3),
+    "noncentral t": stats.nct(5, 2),
     "gamma(0.5)": stats.gamma(0.5),
     "inverse Gaussian": stats.invgauss(0.7),
     "Lomax(2)": stats.lomax(2),

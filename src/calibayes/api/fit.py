@@ -74,7 +74,6 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
     else:
         parameters = null.family.fit(null.standard(values))
         u = null.family.cdf(null.standard(values), *parameters)
-    u = np.asarray(u, float)
     if not np.isfinite(u).all():
         raise ComputationError(f"Fitting {null.name} gave values that are not finite.")
     # Only the gamma's scores depend on its parameters.

@@ -27,6 +27,12 @@ def _log_gamma(shape: float, sign: int) -> Shape:
     return lambda z: shape * sign * z - np.exp((sign * z).clip(None, 30)), quartiles
 
 
+def _johnson(lean: float, tail: float) -> Shape:
+    """The sinh of a normal variable: with a strong lean, a lognormal whose edge is softened."""
+    quartiles = np.sinh((special.ndtri(QUARTILES) + lean) / tail)
+    return lambda z: -((tail * np.arcsinh(z) - lean) ** 2 + np.log1p(z**2)) / 2, quartiles
+
+
 NORMAL: Shape = (lambda z: -(z**2) / 2, special.ndtri(QUARTILES))
 LOGISTIC: Shape = (lambda z: -2 * np.logaddexp(z / 2, -z / 2), special.logit(QUARTILES))
 LAPLACE: Shape = (lambda z: -np.abs(z), np.log([0.5, 1, 2]))
@@ -36,6 +42,8 @@ LINE_SHAPES = (
     LAPLACE,
     _student(3),
     _student(1),
+    _johnson(1.3, 0.7),
+    _johnson(-1.3, 0.7),
     *(_log_gamma(k, sign) for k in (1, 3) for sign in (1, -1)),
 )
 LOG_SHAPES = (NORMAL, LOGISTIC, _log_gamma(1, 1))  # lognormal, log-logistic and Weibull

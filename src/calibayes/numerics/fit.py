@@ -18,7 +18,7 @@ from scipy import special
 from calibayes.checks import Floats
 
 STEP = 0.025
-SCORES = np.arange(-260, 261) * STEP  # the cells' centres
+SCORES: Floats = np.arange(-260, 261, dtype=float) * STEP  # the cells' centres
 EDGES = special.ndtr(SCORES[:-1] + STEP / 2)
 _CHANCES = np.diff(EDGES, prepend=0, append=1)
 

@@ -32,7 +32,7 @@ def reach(top: Floats, above: float, below: float, n: int) -> float:
     """
     excess = top[-3:].mean() - top[-4] if len(top) > 3 else top[1:].mean() - top[0]
     lopsided = max(1 - below / above, 0) if above > 0 else 0.0
-    return float((0.8 + 20 / (n - 1) ** 2.5) * excess + 9 / np.sqrt(n) * above * lopsided**2)
+    return float((0.8 + 20 / (n - 1) ** 2.5) * excess + 10.5 / np.sqrt(n) * above * lopsided**2)
 
 
 def mean_law(x: Floats, lowest: float, highest: float) -> tuple[float, Law]:
