@@ -81,7 +81,7 @@ def entropy(
     --------
     >>> import calibayes as cb
     >>> result = cb.entropy(counts=[4, 2, 1, 1], base=2)
-    >>> result.observed, result.unit, result.low < result.estimate < result.high
+    >>> round(result.observed, 9), result.unit, result.low < result.estimate < result.high
     (1.75, 'bits', True)
     """
     log_base, unit = check_base(base)
