@@ -80,6 +80,14 @@ def test_bands_cover():
     assert (study.rate >= 0.95 - 3.5 * math.sqrt(0.95 * 0.05 / 100)).all()
 
 
+def test_a_sample_of_singletons_covers_a_population_with_few_repeats():
+    population, depths = populations.uniform(10**6), [10, 100, 200, 1000]
+    curve = cb.rarefaction(counts=[1] * 100, depth=depths, order=(0, 1, 2))
+    truth = np.array([[population.hill_at(depth, order) for depth in depths] for order in (0, 1, 2)])
+    assert (curve.low < truth).all() and (truth <= curve.high).all()
+    assert (curve.high <= np.multiply(depths, 1 + 1e-12)).all()
+
+
 def test_a_table_of_curves():
     curve = cb.rarefaction(
         counts={"a": COUNTS, "none": 0 * COUNTS, "b": COUNTS * 3 + 1}, order=(0, 2), depth=[10, 300]

@@ -58,18 +58,20 @@ def _read(table: TableFile, x: str | None, y: str | None, count: str | None) -> 
 
     from calibayes.api.information import Pairs, refuse_measurements
     from calibayes.io.numbers import evident_decimal, is_missing, to_numbers
-    from calibayes.io.read import read_counts
+    from calibayes.io.options import Reading
+    from calibayes.io.read import read_files
 
     if x is None or y is None or count:
         layout = {"column": y, "by": x, "count": count} if count else {"kind": "table", "samples": "rows"}
-        data = read_counts(
-            table.file,
+        reading = Reading(
+            contingency=True,
             sheet=table.sheet,
             missing=table.missing,
             decimal=table.decimal,
             header=table.header,
             **layout,  # type: ignore[arg-type]
         )
+        data = read_files([table.file], reading)
         say(data.notes)
         return Pairs(None, None, data, ("x", "y"))
     columns, both = table.read(x, y), []

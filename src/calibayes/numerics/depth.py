@@ -15,7 +15,7 @@ from scipy.special import digamma, entr, exp1, xlogy
 
 from calibayes.checks import Floats
 from calibayes.numerics.renyi import entropies, power_sum
-from calibayes.numerics.scores import ABOVE, BELOW, LIMITS, MIDDLE, SCORES, gamma_noise, in_quadrature
+from calibayes.numerics.scores import ABOVE, BELOW, LIMITS, MIDDLE, ONE_SD, SCORES, gamma_noise, in_quadrature
 from calibayes.numerics.subsampling import jensen_gap, log_chance_missed
 from calibayes.numerics.tail import UNSEEN, Sample, count_chances, estimate_sum
 from calibayes.numerics.tail_prior import LOG_RATES, RATES, dictionary, poisson
@@ -43,13 +43,7 @@ def hill_numbers(sample: Sample, depth: Floats, order: float) -> Floats:
     ):
         if len(rows):
             tables[:, rows] = estimate(sample.take(rows), depth[rows])
-    # Where hardly any symbol came twice the variance is nil, yet a few more might have.
-    times = depth / sample.trials
-    singles, doubles = sample.rare[:, 0], sample.rare[:, 1]
-    collision = (times * singles / (singles + 2 * times * (doubles + 1))) ** 2 * (1 - 1 / depth)
-    collision *= 1 if order == 0 else 2 * np.log(2) / (times * sample.total)
-    centre = tables[0, :, MIDDLE, None]
-    tables[0] = centre + in_quadrature(tables[0] - centre, -collision[:, None] * UNSEEN[::-1])
+    tables[0] = _allow_for_repeats(sample, depth, order, tables[0])
 
     # Diversity cannot fall with depth, so the lower limits at the sample's own size still hold.
     beyond = np.flatnonzero(depth > sample.trials)
@@ -62,6 +56,19 @@ def hill_numbers(sample: Sample, depth: Floats, order: float) -> Floats:
         if sample.units is None
         else tables
     )
+
+
+def _allow_for_repeats(sample: Sample, depth: Floats, order: float, table: Floats) -> Floats:
+    """Where few symbols repeat, what the value lacks of its maximum is a count of rare events."""
+    times, singles, doubles = depth / sample.trials, sample.rare[:, 0], sample.rare[:, 1]
+    drawn, centre = times * sample.total, table[:, MIDDLE, None]
+    repeat = (times * singles / (singles + 2 * times * (doubles + 1))) ** 2 * (1 - 1 / depth)
+    repeat *= 1 if order == 0 else 2 * np.log(2) / drawn
+    lack = (drawn if order == 0 else np.log(drawn)) - centre[:, 0]
+    sd = centre[:, 0] - table[:, ONE_SD[0]]
+    skew = np.minimum(sd**2 / np.maximum(lack, 1e-300), sd) / (1 + (times > 1) * (times - 1))
+    deviations = table - centre - skew[:, None] * BELOW * SCORES**2 / 2
+    return centre + in_quadrature(deviations, repeat[:, None] * (UNSEEN / 2 - UNSEEN[::-1]))
 
 
 def _between_whole(at: Callable[[Floats], Floats], depth: Floats) -> Floats:

@@ -12,7 +12,7 @@ from calibayes.checks import Floats
 from calibayes.numerics import renyi
 from calibayes.numerics.histograms import Histograms
 from calibayes.numerics.scores import ABOVE, BELOW, MIDDLE, SCORES, gamma_noise, in_quadrature
-from calibayes.numerics.tail import SPAN, UNSEEN, Sample, Sum
+from calibayes.numerics.tail import SPAN, UNSEEN, Sample, Sum, whole_variance
 from calibayes.numerics.tail_prior import LOG_RATES
 
 Integers = NDArray[np.intp]
@@ -130,7 +130,7 @@ def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats 
     moves = sum(weight * steps[entry] for weight, entry in zip(weights, entries, strict=True))
     first = joint.count @ (moves - joint.count @ moves / total) ** 2
     second = abs(weights @ sample.noise(response)[1])
-    variance = np.array([max(first - second, second) * inflation])
+    variance = whole_variance(np.array([first]), np.array([second])) * inflation
 
     estimates, shapes = fit.estimate.copy(), fit.shape.copy()
     estimates[2], shapes[2] = _joint_tail(joint, fit, entries)

@@ -23,6 +23,7 @@ _LAST_SUMMED_ORDER = 1e4  # above it, only the commonest symbol does
 _UNSEEN_LOG_RATE = -4.0  # how rare the symbols are taken to be that left no trace at all
 _FEW_DOUBLES = 4
 _INCIDENCE_EVENNESS = 0.45
+_TAIL_NOISE = 0.55  # the rest is already in the spread of the tempered posterior
 _TINY = 1e-150
 
 
@@ -124,7 +125,9 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     unit = np.exp(gap * reference) / total * (sample.trials > 1)
     g = term(sample.counts, sample.each(total), sample.each(reference))
     # Orders below 1 lean ever more on symbols too rare to leave a trace, and so on the prior.
-    fit = estimate_sum(sample, g, ratio * unit[:, None], scale, slope, caution=1 + max(gap, 0))
+    fit = estimate_sum(
+        sample, g, ratio * unit[:, None], scale, slope, caution=1 + max(gap, 0), tail_noise=_TAIL_NOISE
+    )
 
     singles, doubles = sample.rare[:, :1], sample.rare[:, 1:2]
 

@@ -28,8 +28,6 @@ CLASS_STARTS = np.array([0, 1, 2, 3, 4, 6])
 STAGE_WORTH = np.array([200.0, 60, 20, 8, 4])
 SPAN = 10
 _FEWEST_SHAPES = 50
-# The posterior is tempered, so its spread holds some of the noise that the tail adds; this is the rest.
-_TAIL_NOISE = 0.6
 _CLASS_OF = np.searchsorted(CLASS_STARTS, np.arange(SPAN), side="right") - 1
 _IN_CLASS = np.equal.outer(_CLASS_OF, np.arange(len(CLASS_STARTS))).astype(float)
 _STAGES = np.arange(1, len(CLASS_STARTS))[:, None]
@@ -225,6 +223,11 @@ class Sample:
         return np.array([first, first + more_first]), np.array([second, second + more_second]), mean
 
 
+def whole_variance(first: Floats, second: Floats) -> Floats:
+    """From `Sample.noise`. It is first - second + third - ..., with terms taken to fall geometrically."""
+    return np.maximum(first * np.abs(first) / (np.abs(first) + np.abs(second) + 1e-300), second)
+
+
 @dataclass(frozen=True, eq=False)
 class Sum:
     """An estimated sum over symbols. `estimate` and `shape` are on the result's scale."""
@@ -247,18 +250,19 @@ def estimate_sum(
     slope: Callable[[Floats], Floats],
     anchor: int = 1,
     caution: float = 1.0,
+    tail_noise: float = 1.0,
 ) -> Sum:
     """Estimate scale(Σ f_j·g(j) + f_anchor·ratio).
 
     `g` is evaluated at `sample.counts`, and `ratio` at `sample.shapes`; it is None where g misses
     nothing. `scale` is an increasing function of a column per sample, and `slope` its derivative.
-    Upper limits for the shape are read `caution` times as many standard scores out.
+    Upper limits for the shape are read `caution` times as many standard scores out. `tail_noise` is the
+    share that counts of the sampling variance which the anchor adds.
     """
     seen = np.add.reduceat(sample.histograms.symbols * g[0], sample.histograms.offsets[:-1])[:, None]
     if ratio is None:
         first, second, mean = sample.noise(g)
-        # The variance is first - second + third - ..., and the terms are taken to fall geometrically.
-        variance = np.maximum(first * (first / (first + second + 1e-300)), second) * sample.inflation
+        variance = whole_variance(first, second) * sample.inflation
         return Sum(
             scale(seen)[:, 0],
             np.zeros((len(seen), len(CHANCES))),
@@ -283,8 +287,8 @@ def estimate_sum(
     response[:, anchor - 1] += ratios[:, MIDDLE]
     # The posterior's own spread already holds the variance that comes through it alone.
     first, second, mean = sample.noise(g, np.array([response, through_posterior]))
-    plain, whole = np.maximum(first - second, second)
-    variance = (plain + _TAIL_NOISE * np.maximum(whole - plain, 0)) * sample.inflation
+    plain, whole = whole_variance(first, second)
+    variance = (plain + tail_noise * np.maximum(whole - plain, 0)) * sample.inflation
     return Sum(
         estimate, scale(values) - estimate[:, None], seen[:, 0], median[:, 0], variance, mean, g, response
     )
