@@ -61,6 +61,15 @@ def read(path, **options):
         WIDE + "\nSource: the census\n",
         WIDE + "Total,1201,4\n",
         WIDE + ",1201,4\n",
+        WIDE + "Total,1201,4\nNo. of species,2,2\nMean,400.3,1.3\n",
+        WIDE.replace("oak", "Date,1/5/20,2/5/20\nAltitude (m),900,1000\noak"),
+        "species,A,B\noak,1200,0\nash,1,2\nSubtotal,1201,2\nelm,0,2\nShrubs total,0,2\nTotal,1201,4\n",
+        "S/N,species,A,B,Mean,Notes\n1,oak,1200,0,600,old\n2,ash,1,2,1.5,3\n3,elm,0,2,1,\n",
+        "site,Temp,Soil pH,Elevation (m),oak,ash,elm,Richness\nA,12,6.5,900,1200,1,0,2\nB,9,7,80,0,2,2,2\n",
+        "index,k__a;p__b,k__a;__,Unassigned;__,days-since-start\nA,1200.0,1.0,0.0,3\nB,0.0,2.0,2.0,84\n",
+        "word,A,B\nyear,1200,0\nash,1,2\nmean,0,2\n",
+        "document,the,year,time\nA,1200,1,0\nB,0,2,2\n",
+        "fruit,A,B\nsp1,1200,0\nsp2,1,2\ndate,0,2\n",
         "site,species,count\nA,oak,1200\nA,ash,1\nB,ash,2\nB,elm,2\nTotal,,1205\n",
         ",,,\n,species,A,B\n,oak,1200,0\n,ash,1,2\n,elm,0,2\n",
         "species,A,B,Sum\noak,1200,0,1200\nash,1,2,3\nelm,0,2,2\nTotal,1201,4,\n",
@@ -91,6 +100,11 @@ def test_a_table_as_people_save_it(saved, content):
     ("content", "options"),
     [
         ("oak,12\nash,3\nelm,1\n", {}),
+        ("#news,12\n#fun,3\n#more,1\n", {}),
+        ("junction\tduplicate_count\tconsensus_count\nTGT\t12\t90\nTGC\t3\t20\nTGA\t1\t4\n", {}),
+        ("rearrangement\ttemplates\tseq_reads\nTGT\tna\t12\nTGC\tna\t3\nTGA\tna\t1\n", {}),
+        ("cloneId\tcloneCount\tnSeqCDR3\n0\t12.0\tTGT\n1\t3.0\tTGT\n2\t1.0\tTGA\n", {}),
+        ("#count\tfreq\tcdr3nt\tDEnd\n12\t0.75\tTGT\t-1\n3\t0.19\tTGT\t4\n1\t0.06\tTGA\t7\n", {}),
         ("12\toak\n3\tash\n1\telm\n", {}),
         ("#news,12\n#fun,3\nplain,1\n", {}),
         ("red oak 12\nash 3\nold wych elm 1\n", {}),
@@ -177,6 +191,12 @@ def test_one_sample(saved, content, options):
         ("species,A,B\n,2019,2020\noak,3,1\n", "second header"),
         ("Parzelle,oak,ash\n1,5,3\n2,0,6\n3,8,9\n", "ignore='Parzelle'"),
         ("clade,A,B\nk__a,100,100\nk__a|p__b,60,30\nk__a|p__c,40,70\n", "one rank"),
+        ("species,A,B\nx,20,20\noak,12,3\nash,1,15\n", "same in every sample"),
+        ("species,A,B\noak,50,33\nash,30,33\nelm,20,33\n", "(?s)as percentages do.*kind='counts'"),
+        ("species,A,B\noak,12,NA\nash,1,NA\n", "line 2, column 'B': 'NA'"),
+        (WIDE + "Total,1200,4\n", "nearly the sum"),
+        (",wood,,field,\nSpecies,1,2,1,2\noak,3,1,0,2\nash,1,1,5,2\n", "second header"),
+        (">12\nAAAAC\n>1\nAAAAG\n", "FASTA"),
         ('{"a": 1}', "not a BIOM table"),
         (b"\x00\x01\x02\x03", "kind='bytes'"),
         (gzip.compress(WIDE.encode() * 50)[:-12], "truncated"),
@@ -208,6 +228,22 @@ def test_names_stay_as_typed_and_an_empty_sample_stays(saved):
         == 36
     )
     assert read_counts(saved("species,2019,2020\noak,3,1\nash,1,2\n")).samples == ("2019", "2020")
+
+
+def test_samples_may_take_several_columns_to_name(saved):
+    sheet = saved("Site,Plot,Date,oak,ash\nN,1,May 1,3,1\nN,2,May 2,0,2\nS,1,May 3,5,5\n")
+    assert read(sheet) == {"N 1": {1: 1, 3: 1}, "N 2": {2: 1}, "S 1": {5: 2}}
+
+
+def test_a_blank_sample_beside_one_other_stays(saved):
+    assert read(saved("species,A,B\noak,3,\nash,1,\n")) == {"A": {1: 1, 3: 1}, "B": {}}
+
+
+def test_counts_that_look_like_something_else_are_taken_when_said_to_be_counts(saved, cli):
+    hundreds = saved("species,A,B\noak,60,30\nash,40,70\n")
+    assert read_counts(hundreds, kind="counts").total.tolist() == [100, 100]
+    for table in ("x,a,b\nu,1,0\nv,1,1\n", "x,a,b\nu,60,40\nv,30,70\n"):
+        assert cli("information", str(saved(table)), "--as", "table").exit_code == 0
 
 
 def test_several_files(saved, tmp_path):

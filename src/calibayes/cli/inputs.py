@@ -84,7 +84,9 @@ def count_inputs(command: Command | None = None, *, without: Sequence[str] = ())
     def with_counts(files: tuple[str, ...], **options: Any) -> None:
         from calibayes.io.read import read_files
 
-        names = [field.name for field in fields(Reading) if field.name not in without]
+        names = [
+            field.name for field in fields(Reading) if field.name in options and field.name not in without
+        ]
         data = read_files(files, Reading(**{name: options.pop(name) for name in names}))
         say(data.notes)
         command(data=data, **options)

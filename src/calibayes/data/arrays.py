@@ -36,7 +36,10 @@ def tally_counts(data: Any, by: Any = None) -> Tally:
         return _tally_mapping(data)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
         return _tally_sparse(data)
-    values = numeric(list(data) if isinstance(data, Iterator | ValuesView) else data, "counts")
+    data = list(data) if isinstance(data, Iterator | ValuesView) else data
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        return _tally_mapping(dict(enumerate(data)))
+    values = numeric(data, "counts")
     if values.ndim == 1:
         return tally_vector(values)
     if values.ndim != 2:

@@ -14,7 +14,20 @@ from numpy.typing import NDArray
 from calibayes.checks import listed
 from calibayes.data.arrays import labelled_vector, tally_counts, tally_matrix
 from calibayes.data.codes import codes
-from calibayes.data.roles import COUNT, NAME, SAMPLE, SYMBOL, WEAK_COUNT, has_role, key
+from calibayes.data.roles import (
+    ASIDE,
+    COUNT,
+    COVARIATE,
+    NAME,
+    SAMPLE,
+    SYMBOL,
+    TOTAL,
+    WEAK_COUNT,
+    are_words,
+    has_role,
+    key,
+    named_like,
+)
 from calibayes.data.tally import Tally, sample_names
 from calibayes.data.tokens import (
     STRETCH,
@@ -96,10 +109,9 @@ def tally_frame_tokens(tokens: Any, by: Any, clusters: Any, block: int) -> Tally
 
 def tally_frame_counts(counts: Any, by: Any = None, *, booleans: bool = False) -> Tally:
     """Take a column of counts, a long frame with a column of counts, or a wide frame."""
-    if nw.dependencies.is_pandas_series(counts) and counts.index.nlevels == 2:
-        if by or any(has_role(level, SAMPLE) for level in counts.index.names):  # as groupby() leaves it
-            counts = counts.rename("count").reset_index()
-    elif nw.dependencies.is_pandas_dataframe(counts) and counts.size and hasattr(counts, "sparse"):
+    if nw.dependencies.is_pandas_series(counts) or nw.dependencies.is_pandas_dataframe(counts):
+        counts = _with_index_as_columns(counts, by)
+    if nw.dependencies.is_pandas_dataframe(counts) and counts.size and hasattr(counts, "sparse"):
         names = sample_names(counts.index, "counts")
         return tally_counts(counts.sparse.to_coo())._replace(samples=names, labels=counts.columns.tolist())
     frame = _as_frame(counts, "counts")
@@ -128,9 +140,25 @@ def tally_frame_counts(counts: Any, by: Any = None, *, booleans: bool = False) -
     if len(holds_numbers) == 1 or (len(named) == 1 and (texts or by)):
         return _tally_long(frame, (named or holds_numbers)[0], texts, by)
     weak = [name for name in holds_numbers if has_role(name, WEAK_COUNT)]
+    *before, last = holds_numbers
+    if len(before) == 1 and not texts and (named or weak) == [last] and not has_role(last, TOTAL):
+        return _tally_long(frame, last, before, by)  # value_counts() of numbers
     if len(weak) == 1 and len(texts) + (by is not None) > 1:
         return _tally_long(frame, weak[0], texts, by)
     return _tally_wide(frame, holds_numbers, [by, *texts] if by else texts, index)
+
+
+def _with_index_as_columns(data: Any, by: Any) -> Any:
+    """A pandas object whose index holds the samples or symbols of a long table, as groupby() leaves it."""
+    index = data.index
+    has_samples = any(level is not None and (level == by or has_role(level, SAMPLE)) for level in index.names)
+    if data.ndim == 1 or data.shape[1] == 1:
+        repeats = index.nlevels == 1 and index.dtype.kind == "O" and index.has_duplicates
+        if (index.nlevels == 2 and has_samples) or (repeats and not has_samples):
+            return (data if data.ndim == 1 else data.iloc[:, 0]).rename("count").reset_index()
+    elif has_samples and index.has_duplicates and not set(index.names) & set(data.columns):
+        return data.reset_index()
+    return data
 
 
 def _tally_long(frame: Any, count: str, texts: list[str], by: str | None) -> Tally:
@@ -157,12 +185,40 @@ def _tally_wide(frame: Any, columns: list[Any], texts: list[Any], index: Any) ->
     naming = next(
         (name for name in texts if has_role(name, SAMPLE, SYMBOL, NAME)), texts[0] if texts else None
     )
+    # Sorting or filtering leaves pandas' row numbers as an index of integers.
+    if index is not None and (naming is None or index.name is not None or index.dtype.kind not in "iu"):
+        corner, names = index.name, index.tolist()
+    elif naming is None or isinstance(frame, nw.LazyFrame):
+        corner, names = naming, [] if isinstance(frame, nw.LazyFrame) else list(range(len(frame)))
+    else:
+        corner, names = naming, frame.get_column(naming).to_list()
+    heading = None if index is None else frame.to_native().columns.name
+    across = has_role(corner, SYMBOL) or (
+        not has_role(corner, SAMPLE)
+        and (
+            has_role(heading, SAMPLE)
+            or named_like(list(map(str, names[:100]))) is SYMBOL
+            or named_like(list(map(str, columns[:100]))) is SAMPLE
+        )
+    )
+    others = [name for name in texts if name != corner]
+    if not across and not are_words(columns, corner):
+        covariates = {
+            name for name in columns if has_role(name, COVARIATE if has_role(corner, SAMPLE) else ASIDE)
+        }
+        others += [name for name in columns if name in covariates]
+        columns = [name for name in columns if name not in covariates]
+    notes = [f"Left out the columns {listed(others)}."] if others else []
+    if not columns:
+        raise InputError(f"counts has no column of counts among {listed(others)}.")
     if isinstance(frame, nw.LazyFrame):
+        if totals := [name for name in columns if has_role(name, TOTAL) and name != "all"]:
+            raise InputError(f"counts: column {totals[0]!r} is named like a total. Drop it, or rename it.")
         if naming is None:
             raise InputError("A wide lazy frame has no row order, so it needs a column that names its rows.")
         long = frame.unpivot(columns, index=[naming], variable_name="_column", value_name="_count")
-        across = has_role(naming, SYMBOL)
-        return _tally_long(long, "_count", [naming if across else "_column"], "_column" if across else naming)
+        symbol, sample = (naming, "_column") if across else ("_column", naming)
+        return _tally_long(long, "_count", [symbol], sample).noting(*notes)
     for name in texts:  # numbers that were read as text are counts all the same, and must not be dropped
         cells = frame.get_column(name).drop_nulls().head(100).to_list()
         if not has_role(name, SAMPLE, SYMBOL, NAME) and any(
@@ -171,22 +227,9 @@ def _tally_wide(frame: Any, columns: list[Any], texts: list[Any], index: Any) ->
             raise InputError(
                 f"counts: column {name!r} holds numbers as text or objects. Convert it, or drop it."
             )
-    has_index = index is not None and not type(index).__name__.startswith("Range")
-    if has_index or naming is None:
-        naming, names = (
-            getattr(index, "name", None),
-            list(range(len(frame))) if index is None else index.tolist(),
-        )
-    else:
-        names = frame.get_column(naming).to_list()
     values = _numbers(frame, columns)
-    notes = [
-        f"Left out the columns {listed(others)}." for others in [[t for t in texts if t != naming]] if others
-    ]
-    if naming is not None and has_role(naming, SYMBOL):
-        tally = tally_matrix(values.T, columns, names).noting(
-            f"The rows are {naming!r}, so each column is a sample."
-        )
+    if across:
+        tally = tally_matrix(values.T, columns, names).noting("By their names, each column is a sample.")
     else:
         tally = tally_matrix(values, names, columns)
     return without_totals(tally.noting(*notes))

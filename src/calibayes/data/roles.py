@@ -27,15 +27,17 @@ SAMPLE = _words(
 SYMBOL = _words(
     "species spp? taxon taxa otu asv zotu esv sv feature symbol token word term type kmer ngram item "
     "clonotype rawclonotype clone morphospecies scientific common speciescommon speciesscientific "
-    "clade category allele haplotype character",
+    "clade category allele haplotype character esp[eè]ce esp[eé]cie specie soort",
     _NAMING,
 )
-NAME = _words("id name label key code x v1 index row rowname rownames rowlabels unnamed0 var1 no")
+NAME = _words(
+    "id name label key code x v1 index row rowname rownames rowlabels unnamed0 var1 no nr sn s[lr]?no"
+)
 COUNT = _words(
     "counts? abundances? abund freq frequency reads readcounts? numreads nreads clones clonecounts? "
     "duplicatecount consensuscount umis umicounts? uniqueumicount uniquemoleculecount templates seqreads "
     "counttemplatesreads counttemplates countreads individuals individualcount numberofindividuals "
-    "occurrences newestreads"
+    "occurrences newestreads uniquetagcountmolecule"
 )
 # Too common as the name of a sample or a species to pick a column from among several of numbers.
 WEAK_COUNT = _words("n len size number num total value quantity")
@@ -43,14 +45,21 @@ TAXONOMY = _words(
     "taxonomy consensuslineage lineage classification domain superkingdom kingdom phylum class order family "
     "subfamily genus sequence seq repseq representativesequence taxid ncbitaxid taxonomyid confidence"
 )
-COVARIATE = _words(
-    "year month day date time latitude longitude lat lon long elevation altitude depth replicate rep "
-    "numotus numasvs ph age temperature salinity treatment length notes? comments? remarks? description"
+# What a sheet says about its rows or columns. Neither a sample nor a species is called so.
+_ASIDE = (
+    "year latitude longitude (?:elev|elevation|altitude|(?:water)?depth)(?:[ck]?m|ft|masl)? "
+    "(?:soil|water|air)?(?:ph|temp(?:erature)?(?:deg)?[cf]?|moisture|salinity(?:ppt|psu)?) area(?:ha|k?m2) "
+    "canopycover rainfall(?:mm)? length notes? comments? remarks? description mean average median stdev "
+    "(?:species|taxon|taxa)?richness (?:no|num|number|n|total)(?:of)?(?:species|taxa|otus|asvs) "
+    "(?:shannon|simpson)(?:index|diversity) evenness"
 )
+ASIDE = _words(_ASIDE)
+COVARIATE = _words(f"{_ASIDE} month day date time lat lon long replicate rep age treatment")
+_OF_TEXT = _words("word token term ngram doc document", _NAMING)
 RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
 TOTAL = _words(
     "totals? sums? grandtotal all overall summe gesamt totaal totale somme suma "
-    "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? total[a-z]+ sumof[a-z]+"
+    "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? [a-z]*subtotals? total[a-z]+ sumof[a-z]+"
 )
 UNITS = _words(
     "(?:numberof|noof|num|total)(?:sampling)?(?:units|plots|samples|traps|quadrats) "
@@ -70,6 +79,11 @@ def has_role(name: Any, *roles: re.Pattern[str]) -> bool:
 def with_role(names: Sequence[Any], *roles: re.Pattern[str]) -> list[int]:
     """The positions of the names that have any of the roles."""
     return [position for position, name in enumerate(names) if has_role(name, *roles)]
+
+
+def are_words(names: Sequence[Any], corner: Any) -> bool:
+    """Whether names are the words of texts, among which 'year' and 'mean' are symbols like any other."""
+    return has_role(corner, _OF_TEXT) or "the" in names or "and" in names
 
 
 def names_shares(name: Any) -> bool:

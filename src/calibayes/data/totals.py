@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from calibayes.data.cells import Integers, SparseCells, as_sparse, histograms_of
 from calibayes.data.roles import COUNT, TOTAL, has_role
 from calibayes.data.tally import Tally
+from calibayes.errors import InputError
+
+_NEARLY = 0.1  # a total this close to the sum was added up wrongly, or before a count was corrected
 
 
 def without_totals(tally: Tally) -> Tally:
@@ -18,12 +21,15 @@ def without_totals(tally: Tally) -> Tally:
     if tally.cells is None or tally.clusters:
         return tally
     samples, labels, notes = list(tally.samples), tally.labels, list(tally.notes)
+    if isinstance(labels, np.ndarray):  # numbers, so none is named like a total
+        labels = labels.tolist()
     height, width = tally.cells.shape
     if isinstance(tally.cells, SparseCells):
         by_symbol = np.bincount(tally.cells.columns, tally.cells.values, width)
     else:
         by_symbol = tally.cells.sum(axis=0, dtype=float)
-    rows, columns = _named_totals(samples, tally.histograms.total), _named_totals(labels, by_symbol)
+    by_sample = tally.histograms.total
+    rows, columns = _named_totals(samples, by_sample), _named_totals(labels, by_symbol)
     if not rows and not columns:
         return tally
 
@@ -32,11 +38,19 @@ def without_totals(tally: Tally) -> Tally:
     # The cell where two totals meet is often blank, so each is checked outside the other.
     total_rows = _sums_of_others(rows, row, column, values * ~np.isin(column, columns), height)
     total_columns = _sums_of_others(columns, column, row, values * ~np.isin(row, rows), width)
-    for names, named, totals in ((samples, rows, total_rows), (labels, columns, total_columns)):
+    for names, named, totals, sums in (
+        (samples, rows, total_rows, by_sample),
+        (labels, columns, total_columns, by_symbol),
+    ):
         for at in named:
             if at in totals:
                 notes.append(f"Left out {names[at]!r}, which is the sum of the others.")
             elif has_role(names[at], TOTAL) and str(names[at]).casefold() != "all":
+                if abs(sums.sum(dtype=float) - 2.0 * sums[at]) <= _NEARLY * sums[at]:
+                    raise InputError(
+                        f"{names[at]!r} is named like a total, and is nearly the sum of the others, but not "
+                        "exactly. Check the counts, then correct or remove it; rename it if it is no total."
+                    )
                 notes.append(
                     f"Kept {names[at]!r}: it is named like a total, but is not the sum of the others."
                 )

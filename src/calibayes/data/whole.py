@@ -78,7 +78,7 @@ def numeric(data: Any, argument: str) -> NDArray[Any]:
             shown = value.item() if isinstance(value, np.generic) else value
             raise InputError(
                 f"{argument} holds {shown!r:.60}, which is not a count. "
-                "For the observations themselves, use tokens=."
+                "For the observations themselves, use tokens=; for (symbol, count) pairs, dict(pairs)."
             )
     return values.astype(float)
 

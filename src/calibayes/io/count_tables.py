@@ -26,7 +26,7 @@ from calibayes.data.tally import Tally
 from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts, looks_like_counts
 from calibayes.io.long import Roles, list_roles
-from calibayes.io.numbers import to_numbers
+from calibayes.io.numbers import is_missing, to_numbers
 from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
 from calibayes.io.wide import has_row_for_each, is_label_column
@@ -105,6 +105,8 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
         reading = replace(reading, column=None, count=reading.column)
     receptors = bool(with_role(table.names[:200], RECEPTOR))
     named = [at for at in free if has_role(table.names[at], COUNT) and any(table.first_cells(at))]
+    # The AIRR format's consensus_count is the reads behind a molecule, not the number of molecules.
+    named = [at for at in named if key(table.names[at]) != "consensuscount"] or named
     cell = next((at for at in with_role(table.names[:200], _CELL) if any(table.first_cells(at))), None)
     if reading.kind == "lines":
         reading = replace(reading, count="rows")
@@ -129,7 +131,14 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
         return _receptors_without_counts(table, reading)
     if receptors or (shares and not any(looks_like_counts(table.first_cells(at)) for at in numeric)):
         return list_roles(table, reading, shares[0])  # which refuses them, with the reason
+    others = [at for at in free[1:] if at not in numeric and not is_label_column(table, at)]
+    if numeric and not is_long and any(table.names[at] and _is_empty(table, at) for at in others):
+        return None  # a sample of a wide table, which must not vanish
     return _unnamed_roles(table, reading, [at for at in numeric if at not in shares] or numeric)
+
+
+def _is_empty(table: Table, column: int) -> bool:
+    return all(map(is_missing, table.first_cells(column)))
 
 
 def _names_counts(table: Table, reading: Reading) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from calibayes.data.arrays import incidence_of_frequencies, incidence_of_units
 from calibayes.data.cells import SparseCells, as_sparse, histograms_of
 from calibayes.data.coerce import is_presence_table
-from calibayes.data.roles import SAMPLE, UNITS, has_role
+from calibayes.data.roles import SAMPLE, UNITS, has_role, named_like
 from calibayes.data.tally import Tally, stack
 from calibayes.errors import InputError
 from calibayes.io.options import ask
@@ -19,12 +19,18 @@ def refuse_incidence(tally: Tally, where: str) -> None:
     if tally.stretches is None and is_presence_table(tally):
         raise ask(f"{where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
     labels = tally.labels
-    if tally.stretches or not labels or len(labels) < 2 or not _starts_with_units(tally):
+    if tally.stretches or not labels or len(labels) < 2:
         return
-    is_alphabet = all(len(str(label)) == 1 for label in labels)  # T among A, C and G is a symbol
+    named = _starts_with_units(tally)
+    if not named and not _starts_with_constant(tally):
+        return
+    is_alphabet = all(
+        len(str(label)) == 1 and not str(label).isdecimal() for label in labels
+    )  # T among A, C and G is a symbol
     if _starts_with_largest(tally) and not is_alphabet:
         raise ask(
-            f"{where} starts with {labels[0]!r}, the number of sampling units of incidence data.",
+            f"{where} starts with {labels[0]!r}, which looks like the number of sampling units of incidence "
+            f"data: it is {'named so' if named else 'the same in every sample'}, and no count exceeds it.",
             {"--as incidence": PRESENCE["--as incidence"], "--as counts": f"{labels[0]!r} is a species"},
         )
 
@@ -62,6 +68,16 @@ def as_incidence(tally: Tally, where: str, *, is_long: bool) -> Tally:
 def _starts_with_units(tally: Tally) -> bool:
     """Whether the first symbol is named like a number of units; in a table, 'plot' or 'sites' will do."""
     return bool(tally.labels) and has_role(tally.labels[0], UNITS, SAMPLE if tally.is_table else UNITS)
+
+
+def _starts_with_constant(tally: Tally) -> bool:
+    """Whether samples that differ have the same first count, under a name that is not one of a series."""
+    labels, totals = tally.labels, tally.histograms.total
+    if tally.cells is None or len(labels) < 3 or (totals == totals[0]).all() or named_like([str(labels[0])]):
+        return False
+    cells = as_sparse(tally.cells)
+    first = cells.values[cells.columns == 0]
+    return len(first) == len(totals) and first.min() == first.max() > 1
 
 
 def _starts_with_largest(tally: Tally) -> bool:

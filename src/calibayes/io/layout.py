@@ -68,7 +68,8 @@ def with_stray_quotes_quoted(line: str, separator: str) -> str:
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that cuts the most lines into the same number of cells."""
-    lines = [line.strip("\n") for line in lines if line.strip() and not line.startswith(("#", '"#'))]
+    lines = [line.strip("\n") for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith(("#", '"#'))] or lines
     if _is_one_column(lines):
         return SINGLE
     best, best_score = SINGLE, (0, False)

@@ -32,6 +32,7 @@ class Reading:
     header: bool | None = None
     fold: bool = False
     pool: bool = False
+    contingency: bool = False  # so not incidence data or percentages, however it looks
 
 
 def option(name: str, value: str) -> str:

@@ -225,7 +225,7 @@ def _read(source: Source, reading: Reading, is_large: bool) -> Tally | large.Sca
         raise InputError(f"{name} is for text, but {source.name} was read as a table.")
     if reading.kind == "incidence":
         return as_incidence(tally, source.name, is_long=roles is not None and bool(roles.symbol))
-    if reading.kind != "counts":
+    if reading.kind != "counts" and not reading.contingency:
         refuse_incidence(tally, source.name)
     return tally
 
@@ -236,6 +236,11 @@ def _is_list_of_tokens(source: Source, lines: list[str], reading: Reading) -> bo
     data = [line for line in lines if not line.startswith("#")] or lines
     if not data or reading.header or 2 * sum(map(is_number, data)) >= len(data):
         return False
+    if len(data) > 3 and (data[0][0] == data[2][0] == ">" != data[1][0] or data[0][0] + data[2] == "@+"):
+        raise InputError(
+            f"{source.name} holds sequences as FASTA or FASTQ, not counts. Give a table of counts, or for "
+            "k-mers the output of jellyfish histo or jellyfish dump -c. To count its lines, give --as lines."
+        )
     separator = find_separator(data)
     if separator == SINGLE and has_role(data[0], SYMBOL) and reading.header is None:
         return False

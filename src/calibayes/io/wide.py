@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,20 @@ from numpy.typing import NDArray
 
 from calibayes.checks import listed, plural
 from calibayes.data.cells import histograms_of
-from calibayes.data.roles import COVARIATE, NAME, SAMPLE, SYMBOL, TAXONOMY, UNITS, has_role, key, named_like
+from calibayes.data.roles import (
+    ASIDE,
+    COVARIATE,
+    NAME,
+    SAMPLE,
+    SYMBOL,
+    TAXONOMY,
+    TOTAL,
+    UNITS,
+    are_words,
+    has_role,
+    key,
+    named_like,
+)
 from calibayes.data.tally import Tally, merge, sample_names
 from calibayes.data.totals import without_totals
 from calibayes.data.whole import NEEDS_OBSERVATIONS
@@ -21,6 +36,11 @@ from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
 
 _BLANK, _MISSING, _TEXT, _NUMBER = 0, 1, 2, 4
+_LINEAGE = re.compile(r"(?:[dk]|D_0)__")
+_TAXON = re.compile(r"__|;|^(?:un|other)", re.IGNORECASE)  # beside lineages: Unassigned, Other
+_CORNER = re.compile(r"species(?:name)?|taxon|taxa|otuid")
+_REPEAT = re.compile(r"year|month|day|date|time|season|visit|rep|replicate|treatment")
+_ROUNDING = 2  # by which whole percentages may miss 100
 PRESENCE = {
     "--as incidence": "it records which species were found in which sampling unit",
     "--as counts": "they are counts, and every species really was seen only once in a sample",
@@ -32,10 +52,12 @@ def is_label_column(table: Table, column: int) -> bool:
     name = table.names[column]
     if not table.has_header:
         return False
+    if column > 1 and has_role(name, SAMPLE, SYMBOL, TAXONOMY, COVARIATE) and are_words(table.names, ""):
+        return False
     if has_role(name, SAMPLE, SYMBOL, TAXONOMY) and not has_role(name, UNITS):
         return True
     if has_role(name, COVARIATE):  # beside a row for each species, Treatment is the name of a sample
-        return key(name) == "length" or not has_row_for_each(table, 0, SYMBOL)
+        return has_role(name, ASIDE) or not has_row_for_each(table, 0, SYMBOL)
     if column > 0 or len(table.names) == 1:
         return key(name) == "id"
     if not name or (has_role(name, NAME) and key(name) not in ("x", "v1")):
@@ -58,9 +80,22 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     column_names = [table.names[column] for column in counted] if table.has_header else None
     if row_names and not column_names and reading.header is None:
         _refuse_numbers_as_header(table, row_names)
+    asides = []
+    if row_names and naming is not None and not are_words(row_names, table.names[naming]):
+        asides = _rows_aside(row_names, kinds[:, _as_slice(counted)])
+    if asides:  # blanked rather than removed, so that messages name the right line
+        codes[np.ix_(asides, counted)], texts = len(texts), [*texts, ""]
     counts = cell_counts(table, codes[:, _as_slice(counted)], texts, counted, reading, blank_is_zero=True)
+    notes = []
     if row_names and naming is not None:
         _check_row_names(table, naming, row_names, counts)
+        asides += _subtotals(row_names, counts)
+        row_names = _told_apart(table, naming, described, codes, texts) or row_names
+    if row_names and asides:
+        shown = listed(dict.fromkeys(row_names[row] for row in asides))
+        notes.append(f"Left out {plural(len(asides), 'row')} of summaries or descriptions: {shown}.")
+        counts, kinds = np.delete(counts, asides, 0), np.delete(kinds, asides, 0)
+        row_names = np.delete(np.array(row_names, object), asides).tolist()
 
     way = reading.samples or _evident_way(table, naming, described, row_names, column_names, counts.shape)
     if way is None or not (
@@ -71,7 +106,7 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     counts = np.ascontiguousarray(counts if way == "rows" else counts.T)
     names = [name or str(number) for number, name in enumerate(names or [""] * len(counts), 1)]
 
-    notes = [f"Each {way[:-1]} is a {_member(reading, counts)}."]
+    notes.insert(0, f"Each {way[:-1]} is a {_member(reading, counts)}.")
     if others := [table.names[column] or column + 1 for column in described if column != naming]:
         notes.append(f"Left out {plural(len(others), 'column')} without counts: {listed(others)}.")
     if way == "rows" and others and column_names and named_like(column_names) is SYMBOL:
@@ -86,10 +121,11 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     tally = without_totals(
         Tally(histograms_of(counts), samples, is_table, tuple(notes), counts, labels, True)
     )
-    if len(tally.samples) > 1 and (tally.histograms.total == 100).all():
-        tally = tally.noting(
-            "Every sample adds up to 100. The intervals hold for counts, not for percentages."
-        )
+    if len(tally.samples) > 1 and (abs(tally.histograms.total - 100) <= _ROUNDING).all():
+        why = f"Every sample of {table.where} adds up to about 100, as percentages do."
+        if reading.kind not in ("counts", "incidence") and not reading.contingency and counts.max() > 1:
+            raise InputError(f"{why} {NEEDS_OBSERVATIONS} If these are counts, give --as counts.")
+        tally = tally.noting(f"{why} They were taken as counts.")
     return _with_repeats_added(tally)
 
 
@@ -98,6 +134,8 @@ def _counted_and_described(
 ) -> tuple[list[int], list[int]]:
     """The columns of counts, and the others. One stray word does not turn counts into a description."""
     ignored = {table.find(name) for name in reading.ignore}
+    if any(map(_LINEAGE.match, table.names)):  # QIIME's bar plots export the sample metadata beside the taxa
+        ignored |= {column for column, name in enumerate(table.names) if not _TAXON.search(name)}
     counted: list[int] = []
     described: list[int] = []
     for column, found in enumerate(np.bitwise_or.reduce(kinds, axis=0).tolist()):
@@ -123,9 +161,10 @@ def _check_row_names(table: Table, column: int, names: list[str], counts: NDArra
     """Refuse rows that cannot all be counted. A last row of sums without a name is given one."""
     if len(names) > 2 and not names[-1] and (counts[:-1].sum(axis=0) == counts[-1]).all():
         names[-1] = "Total"
-    if len(names) > 1 and not names[0] and all(names[1:]):
+    if len(names) > 1 and all(names[1:]) and (not names[0] or has_role(names[0], _CORNER)):
         raise InputError(
-            f"{table.place(0, column)}: this row has no name. If it is a second header, remove it."
+            f"{table.place(0, column)}: this row looks like a second header. Keep one header, with a name "
+            "for each column, and give each row a name."
         )
     known = set(names)
     nested = next((name for name in names if "|" in name and name.rpartition("|")[0] in known), None)
@@ -134,6 +173,45 @@ def _check_row_names(table: Table, column: int, names: list[str], counts: NDArra
             f"{table.where} has a row for {nested[:80]!r} and one for the rank above it, so it counts the "
             f"same organisms several times. Keep the rows of one rank. {NEEDS_OBSERVATIONS}"
         )
+
+
+def _rows_aside(names: list[str], kinds: NDArray[Any]) -> list[int]:
+    """The rows above and below the counts that describe or summarise them, such as Depth or Richness."""
+
+    def is_aside(row: int) -> bool:
+        return has_role(names[row], ASIDE if _NUMBER in kinds[row] else COVARIATE)
+
+    def at_edge(rows: Iterable[int]) -> list[int]:
+        return list(takewhile(lambda row: is_aside(row) or has_role(names[row], TOTAL), rows))
+
+    rows = range(len(names))
+    edges = at_edge(rows) + at_edge(reversed(rows))[::-1]
+    return list(filter(is_aside, edges)) if len(edges) < len(names) else []
+
+
+def _subtotals(names: list[str], counts: NDArray[Any]) -> list[int]:
+    """The rows named like a total that each add up the rows since the last, if there are several."""
+    found = [-1]
+    for row, name in enumerate(names):
+        if "total" in name.casefold() and (counts[found[-1] + 1 : row].sum(axis=0) == counts[row]).all():
+            found += [row] * bool(counts[row].any())
+    return found[1:] if len(found) > 2 else []
+
+
+def _told_apart(
+    table: Table, naming: int, described: list[int], codes: NDArray[Any], texts: list[str]
+) -> list[str] | None:
+    """Names such as 'North 2' for rows that take several columns to tell apart, as site and plot do."""
+    if not has_role(table.names[naming], SAMPLE):
+        return None
+    names = [texts[code] for code in codes[:, naming]]
+    for column in described:
+        if len(set(names)) < len(names) and has_role(table.names[column], SAMPLE, _REPEAT):
+            longer = [
+                f"{name} {texts[code]}".strip() for name, code in zip(names, codes[:, column], strict=True)
+            ]
+            names = longer if len(set(longer)) > len(set(names)) else names
+    return names
 
 
 def _as_slice(columns: list[int]) -> Any:
@@ -170,10 +248,11 @@ def _could_be_row_names(table: Table) -> bool:
 def _naming_column(table: Table, codes: NDArray[Any], described: list[int]) -> int | None:
     """The column that names the rows: the first without repeats, by preference one that says so."""
 
+    has_samples = any(has_role(table.names[column], SAMPLE) for column in described)
+
     def rank(column: int) -> tuple[bool, bool]:
-        return len(np.unique(codes[:, column])) < len(codes), not has_role(
-            table.names[column], SAMPLE, SYMBOL
-        )
+        name, repeats = table.names[column], len(np.unique(codes[:, column])) < len(codes)
+        return repeats or (has_samples and has_role(name, COVARIATE)), not has_role(name, SAMPLE, SYMBOL)
 
     return min(described, key=rank, default=None)
 
