@@ -17,7 +17,7 @@ FIRST_CALL = """
 import time, numpy as np
 from calibayes import monotone_test
 x, noise = np.random.default_rng(0).random((2, 1000))
-start = time.perf_counter(); monotone_test(x, x + noise); print(time.perf_counter() - start)
+start = time.process_time(); monotone_test(x, x + noise); print(time.process_time() - start)
 """
 MGCV = """
 v <- readBin(args[1], "double", 2 * as.numeric(args[2])); n <- length(v) / 2; x <- v[1:n]; y <- v[-(1:n)]
@@ -41,7 +41,7 @@ def sort_rows(x, y):
 def monotone():
     command = [sys.executable, "-c", FIRST_CALL]
     first = min(float(subprocess.run(command, capture_output=True, check=True).stdout) for _ in range(7))
-    print(f"The first call of monotone_test at n = 1,000 takes {seconds(first)}.")
+    print(f"The first call of monotone_test at n = 1,000 takes {seconds(first)} of CPU time.")
     head("monotone_test; n", ["time", "sorting the rows", "ratio"])
     for n in (100, 1000, 10**5, 10**6, 10**7):
         calls = {call.__name__: partial(call, *sample(n)) for call in (cb.monotone_test, sort_rows)}
