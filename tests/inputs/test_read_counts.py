@@ -61,6 +61,10 @@ def read(path, **options):
         WIDE + "\nSource: the census\n",
         WIDE + "Total,1201,4\n",
         WIDE + ",1201,4\n",
+        WIDE + "N,1201,4\nS,2,2\n",
+        "species,A,B\noak,1200,0,\nash,1,2,seen flying\nelm,0,2,\n",
+        "species,A,B,\noak,1200,0,1200\nash,1,2,3\nelm,0,2,2\n,1201,4,1205\n",
+        "Rank,species,Code,A,B,All sites,%\n1,oak,318,1200,0,1200,100\n2,ash,541,1,2,3,0\n3,elm,97,0,2,2,0\n",
         WIDE + "Total,1201,4\nNo. of species,2,2\nMean,400.3,1.3\n",
         WIDE.replace("oak", "Date,1/5/20,2/5/20\nAltitude (m),900,1000\noak"),
         "species,A,B\noak,1200,0\nash,1,2\nSubtotal,1201,2\nelm,0,2\nShrubs total,0,2\nTotal,1201,4\n",
@@ -105,6 +109,7 @@ def test_a_table_as_people_save_it(saved, content):
         ("rearrangement\ttemplates\tseq_reads\nTGT\tna\t12\nTGC\tna\t3\nTGA\tna\t1\n", {}),
         ("cloneId\tcloneCount\tnSeqCDR3\n0\t12.0\tTGT\n1\t3.0\tTGT\n2\t1.0\tTGA\n", {}),
         ("#count\tfreq\tcdr3nt\tDEnd\n12\t0.75\tTGT\t-1\n3\t0.19\tTGT\t4\n1\t0.06\tTGA\t7\n", {}),
+        ("species,count\noak,12\nash,3\nelm,1\nTotal,16\nNumber of species,3\n", {}),
         ("12\toak\n3\tash\n1\telm\n", {}),
         ("#news,12\n#fun,3\nplain,1\n", {}),
         ("red oak 12\nash 3\nold wych elm 1\n", {}),
@@ -197,6 +202,10 @@ def test_one_sample(saved, content, options):
         (WIDE + "Total,1200,4\n", "nearly the sum"),
         (",wood,,field,\nSpecies,1,2,1,2\noak,3,1,0,2\nash,1,1,5,2\n", "second header"),
         (">12\nAAAAC\n>1\nAAAAG\n", "FASTA"),
+        ("site,species,cover\nA,oak,60\nA,ash,40\nB,oak,30\nB,ash,70\n", "as percentages do"),
+        ("species,A,B,C\noak,12,>100,3\nash,1,<5,4\n", "line 2, column 'B': '>100' is not a count"),
+        ("species,2019,2020\noak,3,1\n\nspecies,2021,2022\noak,2,2\n", "line 4.*second header"),
+        ("ID\ta\tb\n#SampleID\tx\tx\nk__a\t100.0\t100.0\nk__a|p__b\t60.5\t30.2\n", "percentages"),
         ('{"a": 1}', "not a BIOM table"),
         (b"\x00\x01\x02\x03", "kind='bytes'"),
         (gzip.compress(WIDE.encode() * 50)[:-12], "truncated"),
@@ -362,11 +371,21 @@ def test_a_file_that_expands_past_the_limit_is_refused(saved, monkeypatch):
         "# a study\n#SampleID\tsite\tday\n#a comment\n007\tgut\t1\nNA\t\t2\n",
         "#SampleID\tsite\tday\n#q2:types\tcategorical\tnumeric\n007\tgut\t1\nNA\t\t2\n",
         "#SampleID\tsite\tday\n#old\tgut\tlost\n007\tgut\t1\nNA\t\t2\n",
+        "sample_name\tsite\tday\n#q2:missing\tblank\tblank\n 007 \t gut \t1\n\t\t\n# moved\nNA\t\t2\n",
         "site;Sample ID;day\ngut;007;1\n;NA;2\n",
     ],
 )
 def test_metadata(saved, content):
     assert read_metadata(saved(content)) == {"site": {"007": "gut", "NA": ""}, "day": {"007": "1", "NA": "2"}}
+
+
+def test_qiime_metadata_may_leave_off_blank_cells(saved):
+    found = read_metadata(saved("sample-id\tsite\tnote\nA\tgut\nB\tpalm\nC\tgut\tlate\n"))
+    assert found == {"site": {"A": "gut", "B": "palm", "C": "gut"}, "note": {"A": "", "B": "", "C": "late"}}
+
+
+def test_a_symbol_called_n_is_no_total(saved):
+    assert read(saved("answer,count\nY,5\nN,5\n")) == {"data": {5: 2}}
 
 
 def test_metadata_without_numbers(saved):

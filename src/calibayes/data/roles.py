@@ -37,7 +37,7 @@ COUNT = _words(
     "counts? abundances? abund freq frequency reads readcounts? numreads nreads clones clonecounts? "
     "duplicatecount consensuscount umis umicounts? uniqueumicount uniquemoleculecount templates seqreads "
     "counttemplatesreads counttemplates countreads individuals individualcount numberofindividuals "
-    "occurrences newestreads uniquetagcountmolecule"
+    "occurrences newestreads uniquetagcountmolecule copy"
 )
 # Too common as the name of a sample or a species to pick a column from among several of numbers.
 WEAK_COUNT = _words("n len size number num total value quantity")
@@ -51,14 +51,19 @@ _ASIDE = (
     "(?:soil|water|air)?(?:ph|temp(?:erature)?(?:deg)?[cf]?|moisture|salinity(?:ppt|psu)?) area(?:ha|k?m2) "
     "canopycover rainfall(?:mm)? length notes? comments? remarks? description mean average median stdev "
     "(?:species|taxon|taxa)?richness (?:no|num|number|n|total)(?:of)?(?:species|taxa|otus|asvs) "
-    "(?:shannon|simpson)(?:index|diversity) evenness"
+    "(?:shannon|simpson)(?:index|diversity|h|d|wiener[a-z]*) evenness "
+    "easting northing rank code aphiaid biomass"
 )
 ASIDE = _words(_ASIDE)
-COVARIATE = _words(f"{_ASIDE} month day date time lat lon long replicate rep age treatment")
+COVARIATE = _words(
+    f"{_ASIDE} month week day date time season lat lon long replicate rep block age treatment "
+    "trap(?:days|nights)"
+)
 _OF_TEXT = _words("word token term ngram doc document", _NAMING)
 RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
 TOTAL = _words(
-    "totals? sums? grandtotal all overall summe gesamt totaal totale somme suma "
+    "totals? sums? grandtotal all(?:sites|plots|samples|species|taxa)? overall "
+    "summe gesamt totaal totale somme suma "
     "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? [a-z]*subtotals? total[a-z]+ sumof[a-z]+"
 )
 UNITS = _words(

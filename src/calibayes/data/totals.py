@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibayes.checks import listed
 from calibayes.data.cells import Integers, SparseCells, as_sparse, histograms_of
-from calibayes.data.roles import COUNT, TOTAL, has_role
+from calibayes.data.roles import ASIDE, COUNT, TOTAL, has_role
 from calibayes.data.tally import Tally
 from calibayes.errors import InputError
 
+_MOST_SUMMARIES = 5
 _NEARLY = 0.1  # a total this close to the sum was added up wrongly, or before a count was corrected
 
 
@@ -35,9 +37,17 @@ def without_totals(tally: Tally) -> Tally:
 
     cells = as_sparse(tally.cells)
     row, column, values = cells.rows, cells.columns, cells.values.astype(np.int64)
+    last = range(max(width - _MOST_SUMMARIES, 0), width if columns else 0)
+    summaries = [at for at in last if labels[at] == "S" or has_role(labels[at], ASIDE)]
     # The cell where two totals meet is often blank, so each is checked outside the other.
     total_rows = _sums_of_others(rows, row, column, values * ~np.isin(column, columns), height)
-    total_columns = _sums_of_others(columns, column, row, values * ~np.isin(row, rows), width)
+    counted = values * ~np.isin(row, rows)
+    total_columns = _sums_of_others(columns, column, row, counted, width)
+    if summaries and not total_columns:  # such as the number of species, next to the total
+        total_columns = _sums_of_others(columns, column, row, counted * ~np.isin(column, summaries), width)
+        if total_columns:
+            total_columns += summaries
+            notes.append(f"Left out {listed(labels[at] for at in summaries)}, beside the total.")
     for names, named, totals, sums in (
         (samples, rows, total_rows, by_sample),
         (labels, columns, total_columns, by_symbol),
@@ -74,7 +84,10 @@ def without_totals(tally: Tally) -> Tally:
 def _named_totals(names: Sequence[Any] | None, sums: NDArray[Any]) -> list[int]:
     """Those of the largest rows or columns that are named like a total."""
     largest = np.flatnonzero(sums >= sums.max(initial=0) / 2)[-1000:].tolist()
-    return [at for at in largest if names and len(names) > 1 and has_role(names[at], TOTAL, COUNT)]
+    if not names or len(names) < 2:
+        return []
+    named = [at for at in largest if has_role(names[at], TOTAL, COUNT)]
+    return named or [at for at in largest if at > 2 and names[at] == "N"]  # not the N of Y and N
 
 
 def _sums_of_others(named: list[int], own: Any, across: Any, values: Integers, size: int) -> list[int]:

@@ -125,7 +125,9 @@ def find_layout(rows: Sequence[Row], where: str, header: bool | None = None) -> 
         return Layout(None, width, top.line, skipped)
     names = top.cells[:width]
     if len(names) == width - 1:  # R leaves the row names unnamed; other tools end rows with a separator
-        names = ["", *names] if any(cells[-1] for cells in body) else [*names, ""]
+        ends = [row.cells[-1] for row in below if len(row.cells) == width]
+        remarks = not all(ends) and not mostly_numbers(ends) and has_role(names[0], SAMPLE, SYMBOL)
+        names = ["", *names] if any(ends) and not remarks else [*names, ""]
     units = [cell for j, cell in enumerate(below[0].cells) if j in numeric] if below else []
     if any(units) and all(map(_UNIT.fullmatch, units)):
         top = below[0]

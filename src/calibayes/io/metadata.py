@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from calibayes.data.roles import SAMPLE, has_role
 from calibayes.data.tally import sample_names
 from calibayes.errors import InputError
-from calibayes.io.source import opened
+from calibayes.io.layout import Row, split_rows
+from calibayes.io.source import Source, opened
+from calibayes.io.table import GridTable, first_lines
 from calibayes.io.tables import open_table
 
 _ID = re.compile(r"id|sampleid|samplename|sample")
@@ -22,7 +26,7 @@ def read_metadata(path: Any, *, sheet: str | int | None = None) -> dict[str, dic
     is not. Rows that start with # are comments or directives, as in QIIME.
     """
     with opened(path) as source:
-        table = open_table(source, sheet, header=True)
+        table = _qiime_table(source) or open_table(source, sheet, header=True)
         codes, texts = table.grid()
     named = [at for at, name in enumerate(table.names) if has_role(name, _ID)]
     rows = [[texts[code] for code in row] for row in codes.tolist() if not texts[row[0]].startswith("#")]
@@ -41,3 +45,19 @@ def read_metadata(path: Any, *, sheet: str | int | None = None) -> dict[str, dic
     if times > 1:
         raise InputError(f"{table.where} has {times} columns named {name!r}. Give each its own name.")
     return {name: {row[naming]: row[at] for row in rows} for at, name in columns.items()}
+
+
+def _qiime_table(source: Source) -> GridTable | None:
+    """QIIME's own files, whose rows may leave off their last blank cells; None for any other table."""
+    lines = first_lines(source) if source.format == "text" else []
+    header = next((line for line in lines if "\t" in line and has_role(line.split("\t")[0], _ID)), None)
+    if header is None:
+        return None
+    width = header.count("\t") + 1
+    with source.text() as file, suppress(csv.Error):  # the table reader will name the cause
+        rows = [
+            Row(line, [cell.strip() for cell in cells] + [""] * (width - len(cells)))
+            for line, _, cells in split_rows(file, "\t")
+        ]
+        return GridTable(source.name, rows, header=True)
+    return None

@@ -13,15 +13,16 @@ from typing import Any
 
 from calibayes.checks import check_choice, plural
 from calibayes.data.counts import Counts
-from calibayes.data.roles import SYMBOL, has_role
+from calibayes.data.roles import SYMBOL, has_role, key
 from calibayes.data.tally import Tally, merge, stack
 from calibayes.data.tokens import checked_block
+from calibayes.data.whole import NEEDS_OBSERVATIONS
 from calibayes.errors import InputError
 from calibayes.io import biom, large
 from calibayes.io.count_tables import AS_TEXT, is_histogram, long_roles, read_histogram
 from calibayes.io.incidence import as_incidence, refuse_incidence
 from calibayes.io.layout import SINGLE, SPACES, find_separator
-from calibayes.io.long import read_long
+from calibayes.io.long import Roles, read_long
 from calibayes.io.numbers import is_number
 from calibayes.io.options import KINDS, TOKEN_KINDS, Reading, ask
 from calibayes.io.source import Source, opened
@@ -227,7 +228,20 @@ def _read(source: Source, reading: Reading, is_large: bool) -> Tally | large.Sca
         return as_incidence(tally, source.name, is_long=roles is not None and bool(roles.symbol))
     if reading.kind != "counts" and not reading.contingency:
         refuse_incidence(tally, source.name)
+        if isinstance(found, Table):
+            _refuse_percentages(tally, found, roles)
     return tally
+
+
+def _refuse_percentages(tally: Tally, table: Table, roles: Roles | None) -> None:
+    """Whole percentages show only in that each of several samples adds up to 100, or nearly when rounded."""
+    if roles and (roles.count is None or "count" in key(table.names[roles.count])):
+        return
+    if len(tally.samples) > 1 and (abs(tally.histograms.total - 100) <= 2).all():
+        raise InputError(
+            f"Every sample of {table.where} adds up to about 100, as percentages do. {NEEDS_OBSERVATIONS} "
+            "If these are counts, give --as counts."
+        )
 
 
 def _is_list_of_tokens(source: Source, lines: list[str], reading: Reading) -> bool:

@@ -25,6 +25,7 @@ from calibayes.data.roles import (
     has_role,
     key,
     named_like,
+    names_shares,
 )
 from calibayes.data.tally import Tally, merge, sample_names
 from calibayes.data.totals import without_totals
@@ -40,7 +41,8 @@ _LINEAGE = re.compile(r"(?:[dk]|D_0)__")
 _TAXON = re.compile(r"__|;|^(?:un|other)", re.IGNORECASE)  # beside lineages: Unassigned, Other
 _CORNER = re.compile(r"species(?:name)?|taxon|taxa|otuid")
 _REPEAT = re.compile(r"year|month|day|date|time|season|visit|rep|replicate|treatment")
-_ROUNDING = 2  # by which whole percentages may miss 100
+_SHARE = re.compile(r"(?:percent(?:age)?|pct|proportion|rel(?:ative)?abundance)?(?:oftotal)?")
+_BOUND = re.compile(r"[<>≤≥~] ?\d+|\d+\+")  # meant as a count, so it must be refused and not left out
 PRESENCE = {
     "--as incidence": "it records which species were found in which sampling unit",
     "--as counts": "they are counts, and every species really was seen only once in a sample",
@@ -82,13 +84,15 @@ def read_wide(table: Table, reading: Reading) -> Tally:
         _refuse_numbers_as_header(table, row_names)
     asides = []
     if row_names and naming is not None and not are_words(row_names, table.names[naming]):
+        _check_row_names(table, naming, row_names)
         asides = _rows_aside(row_names, kinds[:, _as_slice(counted)])
     if asides:  # blanked rather than removed, so that messages name the right line
         codes[np.ix_(asides, counted)], texts = len(texts), [*texts, ""]
     counts = cell_counts(table, codes[:, _as_slice(counted)], texts, counted, reading, blank_is_zero=True)
     notes = []
     if row_names and naming is not None:
-        _check_row_names(table, naming, row_names, counts)
+        _name_last_if_total(row_names, counts)
+        _name_last_if_total(column_names or [], counts.T)
         asides += _subtotals(row_names, counts)
         row_names = _told_apart(table, naming, described, codes, texts) or row_names
     if row_names and asides:
@@ -121,11 +125,6 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     tally = without_totals(
         Tally(histograms_of(counts), samples, is_table, tuple(notes), counts, labels, True)
     )
-    if len(tally.samples) > 1 and (abs(tally.histograms.total - 100) <= _ROUNDING).all():
-        why = f"Every sample of {table.where} adds up to about 100, as percentages do."
-        if reading.kind not in ("counts", "incidence") and not reading.contingency and counts.max() > 1:
-            raise InputError(f"{why} {NEEDS_OBSERVATIONS} If these are counts, give --as counts.")
-        tally = tally.noting(f"{why} They were taken as counts.")
     return _with_repeats_added(tally)
 
 
@@ -136,6 +135,7 @@ def _counted_and_described(
     ignored = {table.find(name) for name in reading.ignore}
     if any(map(_LINEAGE.match, table.names)):  # QIIME's bar plots export the sample metadata beside the taxa
         ignored |= {column for column, name in enumerate(table.names) if not _TAXON.search(name)}
+    ignored |= {at for at, name in enumerate(table.names) if names_shares(name) and has_role(name, _SHARE)}
     counted: list[int] = []
     described: list[int] = []
     for column, found in enumerate(np.bitwise_or.reduce(kinds, axis=0).tolist()):
@@ -157,14 +157,19 @@ def _counted_and_described(
     return counted, described
 
 
-def _check_row_names(table: Table, column: int, names: list[str], counts: NDArray[Any]) -> None:
-    """Refuse rows that cannot all be counted. A last row of sums without a name is given one."""
+def _name_last_if_total(names: list[str], counts: NDArray[Any]) -> None:
     if len(names) > 2 and not names[-1] and (counts[:-1].sum(axis=0) == counts[-1]).all():
         names[-1] = "Total"
-    if len(names) > 1 and all(names[1:]) and (not names[0] or has_role(names[0], _CORNER)):
+
+
+def _check_row_names(table: Table, column: int, names: list[str]) -> None:
+    """Refuse rows that cannot all be counted."""
+    corner = table.names[column]
+    is_second = len(names) > 1 and all(names[1:-1]) and (not names[0] or has_role(names[0], _CORNER))
+    if is_second or (has_role(corner, SAMPLE, SYMBOL) and corner in names):
         raise InputError(
-            f"{table.place(0, column)}: this row looks like a second header. Keep one header, with a name "
-            "for each column, and give each row a name."
+            f"{table.place(0 if is_second else names.index(corner), column)}: this row looks like a second "
+            "header. Keep one header, with a name for each column, and give each row a name."
         )
     known = set(names)
     nested = next((name for name in names if "|" in name and name.rpartition("|")[0] in known), None)
@@ -224,7 +229,15 @@ def _member(reading: Reading, counts: NDArray[Any]) -> str:
 
 
 def _kind(text: str) -> int:
-    return _BLANK if not text else _MISSING if is_missing(text) else _NUMBER if is_number(text) else _TEXT
+    return (
+        _BLANK
+        if not text
+        else _MISSING
+        if is_missing(text)
+        else _NUMBER
+        if is_number(text) or _BOUND.fullmatch(text)
+        else _TEXT
+    )
 
 
 def _shape(name: str) -> str:
