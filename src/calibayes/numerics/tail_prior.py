@@ -156,10 +156,11 @@ FAMILIES: dict[str, tuple[Callable[[Singles], Singles], int, int]] = {
 def parameters(family: str) -> Floats:
     """Evenly spread points of the unit cube, one column per shape: a Kronecker sequence."""
     _, dimensions, size = FAMILIES[family]
-    root: float = 2
+    root = 2.0
     for _ in range(40):
         root = (1 + root) ** (1 / (dimensions + 1))
-    return (0.5 + np.outer(root ** -np.arange(1.0, dimensions + 1), np.arange(1, size + 1))) % 1
+    steps: Floats = root ** -np.arange(1.0, dimensions + 1)
+    return (0.5 + steps[:, None] * np.arange(1, size + 1)) % 1
 
 
 def features(family: str) -> Floats:
