@@ -58,14 +58,15 @@ def _influence(
             departures = weights - 1 / n
             covariance += (statistic(weights) - estimate) @ departures
         rows = np.roll(np.argsort(covariance), CANDIDATES // 2)[:CANDIDATES]
-    push = 0.5 / np.sqrt(n)  # enough to move a median, which a small push would not
-    moves = np.empty(len(rows))
-    for start, stop in _spans(len(rows), n):
-        weights = np.full((stop - start, n), (1 - push) / n)
-        weights[np.arange(stop - start), rows[start:stop]] += push
-        moves[start:stop] = statistic(weights) - estimate
-    order = np.argsort(moves)
-    return rows[order], moves[order]
+    # A small push moves a median equally for all rows on one side; a large one tells those rows apart.
+    large, small = moves = np.empty((2, len(rows)))
+    for moved, push in zip(moves, (0.6, 0.5 / np.sqrt(n)), strict=True):
+        for start, stop in _spans(len(rows), n):
+            weights = np.full((stop - start, n), (1 - push) / n)
+            weights[np.arange(stop - start), rows[start:stop]] += push
+            moved[start:stop] = statistic(weights) - estimate
+    order = np.lexsort((large, small))
+    return rows[order], small[order]
 
 
 def _spans(count: int, n: int) -> Iterator[tuple[int, int]]:
