@@ -111,6 +111,10 @@ def test_one_symbol_and_all_singletons():
     assert math.isfinite(cb.entropy(counts=[4, *[1] * 50]).high)
 
 
+def test_a_handful_of_observations_does_not_suggest_dozens_of_species():
+    assert 3 < cb.diversity(counts=[2, 1, 1], order=1).estimate < 8
+
+
 def test_order_zero_is_a_lower_bound():
     result = cb.diversity(counts=COUNTS, order=0)
     assert len(COUNTS) <= result.low + 1e-9 <= result.estimate < result.high == math.inf

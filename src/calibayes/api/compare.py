@@ -63,7 +63,7 @@ def compare(a: Estimate, b: Estimate, *, level: float = 0.95) -> Estimate:
         np.subtract(a.estimate, b.estimate),
         law,
         level=level,
-        quantity=f"Difference in {a.quantity}"
+        quantity=f"{a.quantity}, first minus second"
         if a.quantity == b.quantity
         else f"{a.quantity} minus {b.quantity}",
         unit=a.unit,

@@ -137,8 +137,10 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
         least = singles * unit[:, None] * np.interp(np.log(rate), LOG_RATES, by_rate)
         return np.minimum(scale(fit.seen[:, None] + least) - fit.estimate[:, None], 0)
 
-    if sample.units is not None:  # a survey's pool of species has a shorter tail than words or reads have
-        move = _INCIDENCE_EVENNESS * if_even(np.zeros(1))
+    # The prior was fitted to samples of 20 and more, and a survey's pool of species has a shorter tail.
+    if sample.units is not None or total.min() < 20:
+        evenness = np.maximum(1 - total / 20, 0 if sample.units is None else _INCIDENCE_EVENNESS)
+        move = evenness[:, None] * if_even(np.zeros(1))
         fit = replace(fit, estimate=fit.estimate + move[:, 0], shape=fit.shape - move)
     shape, sparse = fit.shape, doubles < 3 * _FEW_DOUBLES
     if sparse.any():  # with so few doubletons the prior would decide the lower limits
