@@ -91,7 +91,9 @@ def curves():
         data = cb.read_counts(Path(folder, "data", "tables", f"{name}.csv"))
         ours = best_of({"ours": lambda data=data: cb.rarefaction(data, order=(0, 1, 2))})["ours"]
         theirs = (
-            time_inext(data.matrix().toarray(), "iNEXT(samples, q = 0:2)", 2) if name == "spider" else None
+            time_inext(data.matrix().toarray(), "iNEXT(samples, q = c(0, 1, 2))", 2)
+            if name == "spider"
+            else None
         )
         show(f"Curves of orders 0, 1 and 2 for {name}", ours, "iNEXT()", theirs)
 

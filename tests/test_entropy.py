@@ -115,6 +115,16 @@ def test_a_handful_of_observations_does_not_suggest_dozens_of_species():
     assert 3 < cb.diversity(counts=[2, 1, 1], order=1).estimate < 8
 
 
+@pytest.mark.parametrize("n", [2, 3, 5, 9, 12])
+@pytest.mark.parametrize("size", [2, 6, 30])
+def test_tiny_samples_cover(size, n):
+    population = populations.uniform(size)
+    study = cb.coverage(
+        lambda c: cb.entropy(counts=c, order=(0.5, 1, 2)), population.counts, [math.log(size)] * 3, n, 100
+    )
+    assert (study.rate >= 0.95 - 3.5 * math.sqrt(0.95 * 0.05 / 100)).all()
+
+
 def test_order_zero_is_a_lower_bound():
     result = cb.diversity(counts=COUNTS, order=0)
     assert len(COUNTS) <= result.low + 1e-9 <= result.estimate < result.high == math.inf

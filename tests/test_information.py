@@ -46,6 +46,12 @@ def test_the_effective_size_is_that_of_the_chain():
     assert "not the entropy rate" in str(result)
 
 
+def test_slow_change_beyond_the_first_tokens_is_seen():
+    rng = np.random.default_rng(6)
+    bits = rng.random(120_000) < np.repeat(rng.uniform(0.1, 0.5, 12), 10_000)
+    assert cb.entropy(tokens=bits).effective_n < 1000
+
+
 def test_clusters_count_in_any_row_order():
     sampler, shares = laws.urns(100, 50)
 

@@ -13,12 +13,12 @@ from calibayes.data.codes import as_list, codes
 from calibayes.data.counts import Counts
 from calibayes.errors import InputError
 from calibayes.numerics import dependence, information
+from calibayes.numerics.histograms import STRETCH
 from calibayes.numerics.information import Integers, Joint
 from calibayes.numerics.scores import LIMITS, MIDDLE, Tabulated
 from calibayes.results.estimate import Estimate
 
 MOST_FRACTIONS = 20  # a column with more distinct numbers than this, not all whole, is a measurement
-_STRETCH = 1 << 17
 
 
 def mutual_information(
@@ -115,14 +115,17 @@ class Pairs:
         self.joint = Joint.of_pairs(first, second)
         self.source = (*sources.of_sequence(first, len(first)), *sources.of_sequence(second, len(first)))
 
-        def beginnings(size: int) -> list[Integers]:
-            a, b = first[:size], second[:size]
+        def columns(part: slice) -> list[Integers]:
+            a, b = first[part], second[part]
             return [codes(column)[0] for column in (a, b, a * (b.max() + 1) + b)]
 
         # Rows that were sorted by either column say nothing by their order.
-        screened = beginnings(dependence.screened(len(first)))
-        if not any(map(dependence.is_sorted, screened)) and any(map(dependence.shows_dependence, screened)):
-            self.dependence = [dependence.of_order(column, len(first)) for column in beginnings(_STRETCH)]
+        screened = [columns(part) for part in dependence.screens(len(first))]
+        if any(map(dependence.is_sorted, screened[-1])):
+            return
+        if any(dependence.shows_dependence(column) for some in screened for column in some):
+            stretches = columns(slice(STRETCH))
+            self.dependence = [dependence.of_order(column, len(first)) for column in stretches]
 
     def estimate(
         self, weights: Floats, quantity: str, base: float, level: float, swapped: bool = False

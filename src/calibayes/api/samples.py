@@ -175,8 +175,8 @@ class Samples:
         for row in self.rows.tolist():
             table, total = data.cluster_table(row), data.histograms.total[row]
             if table is None:
-                first = data.stretch(row, dependence.screened(total))
-                if first is not None and dependence.shows_dependence(first):
+                screened = (data.stretch(row, part) for part in dependence.screens(total))
+                if any(tokens is not None and dependence.shows_dependence(tokens) for tokens in screened):
                     found[row] = dependence.of_order(data.stretch(row), total)  # type: ignore[arg-type]
             elif data.units is not None:
                 found[row] = dependence.of_units(table)

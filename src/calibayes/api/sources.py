@@ -36,7 +36,7 @@ def of_counts(given: Any, data: Counts) -> tuple[Any, ...]:
             (histograms.total.tobytes(), histograms.distinct.tobytes(), histograms.count[-64:].tobytes()),
         ),
     )
-    tokens = data.stretch(0, _EXAMINED) if data.from_observations and not data.is_table else None
+    tokens = data.stretch(0, slice(_EXAMINED)) if data.from_observations and not data.is_table else None
     return marks if tokens is None else marks + of_sequence(tokens, data.total)
 
 

@@ -183,13 +183,13 @@ class Counts:
         tally = self._tally
         return tally.units is None and (tally.stretches is not None or tally.clusters is not None)
 
-    def stretch(self, sample: int | str = 0, most: int | None = None) -> NDArray[np.intp] | None:
+    def stretch(self, sample: int | str = 0, part: slice = slice(None)) -> NDArray[np.intp] | None:
         """A sample's first tokens (up to 131,072) as codes from 0; None if their order is unknown."""
         stretches = self._tally.stretches
         tokens = None if stretches is None else stretches[self._position(sample)]
         if tokens is None:
             return None
-        numbered = codes(tokens[:most])[0]
+        numbered = codes(tokens[part])[0]
         return numbered[numbered >= 0]
 
     def cluster_table(self, sample: int | str = 0) -> csr_array | None:

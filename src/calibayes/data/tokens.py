@@ -33,9 +33,9 @@ from calibayes.data.codes import (
 from calibayes.data.tally import UNNAMED, Tally, sample_names
 from calibayes.data.whole import whole
 from calibayes.errors import InputError
+from calibayes.numerics.histograms import STRETCH
 from calibayes.progress import progress
 
-STRETCH = 1 << 17  # tokens of each sample whose order is kept
 MAX_BLOCK = 1000
 _PIECE = 1 << 17
 _FEW_VALUES = 16  # up to which one comparison for each value beats indexing

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from calibayes.checks import Floats
-from calibayes.numerics.histograms import Histograms
+from calibayes.numerics.histograms import STRETCH, Histograms
 from calibayes.numerics.renyi import entropies
 from calibayes.numerics.scores import CHANCES, MIDDLE, SCORES
 from calibayes.numerics.tail import Sample
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Codes = NDArray[np.intp]
 
 FEWEST_TOKENS = 100
+_SCREENED = 8192
 BATCHES = 32
 _NEAR = 4  # batches on each side
 BEYOND_DOUBT = 4.5  # standard scores; independent tokens pass it less than once in 10,000 times
@@ -68,9 +69,10 @@ class Dependence:
         return gap * way * self.examined ** np.interp(SCORES, [0, 2], [0.8, 0.5])
 
 
-def screened(total: int) -> int:
-    """How many tokens to test: enough to show any dependence that matters, and a small part of many."""
-    return max(8192, total // 64)
+def screens(total: int) -> list[slice]:
+    """The tokens to test: the first ones, and a thinned longer run, which shows slow change."""
+    step = min(int(total), STRETCH) // _SCREENED
+    return [slice(_SCREENED), *[slice(0, step * _SCREENED, step)] * (step > 1)]
 
 
 def is_sorted(tokens: Codes) -> bool:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+STRETCH = 1 << 17  # tokens of each sample whose order is kept beside its histogram
+
 
 @dataclass(frozen=True, eq=False)
 class Histograms:
@@ -41,6 +43,10 @@ class Histograms:
     def distinct(self) -> NDArray[np.int64]:
         """Symbols seen in each sample."""
         return self._sums(self.symbols)
+
+    def each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A value for each sample, repeated for each of its entries; a lone sample's is left to broadcast."""
+        return values if len(values) == 1 else values[self.owner]
 
     def sum(self, values: NDArray[np.float64] | NDArray[np.bool_]) -> NDArray[np.float64]:
         """Add up, in each sample, a value that every symbol of an entry has."""

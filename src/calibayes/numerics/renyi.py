@@ -20,16 +20,18 @@ FEWEST_REPEATS = 3
 _LAST_TSALLIS_ORDER = 1.5  # above it, Σ p^q may be too small to recover from 1 - Σ p^q
 _LAST_TAIL_ORDER = 6  # above it, rare symbols add nothing that matters
 _LAST_SUMMED_ORDER = 1e4  # above it, only the commonest symbol does
-_UNSEEN_LOG_RATE = -4.0  # how rare the symbols are taken to be that left no trace at all
+_TRACELESS = np.searchsorted(LOG_RATES, -4)  # how rare the symbols are taken to be that left no trace
 _FEW_DOUBLES = 4
 _INCIDENCE_EVENNESS = 0.45
 _TAIL_NOISE = 0.55  # the rest is already in the spread of the tempered posterior
+_ONE = np.ones(1)
+_FEWEST_FOR_TAIL = 10
 _TINY = 1e-150
 
 
 def plugin(histograms: Histograms, order: float) -> Floats:
     """The entropy of the observed shares. No sample may be empty."""
-    shares = histograms.count / np.repeat(histograms.total, np.diff(histograms.offsets))
+    shares = histograms.count / histograms.each(histograms.total)
     if order == 1:
         return histograms.sum(-shares * np.log(shares)) + 0.0
     if abs(order - 1) < 0.25:
@@ -37,7 +39,7 @@ def plugin(histograms: Histograms, order: float) -> Floats:
     largest = shares[histograms.offsets[1:] - 1]
     if order == math.inf:
         return 0.0 - np.log(largest)
-    relative = histograms.sum((shares / largest[histograms.owner]) ** order)
+    relative = histograms.sum((shares / histograms.each(largest)) ** order)
     return order / (1 - order) * np.log(largest) + np.log(relative) / (1 - order) + 0.0
 
 
@@ -64,6 +66,11 @@ def entropies(sample: Sample, orders: Floats, alphabet_size: float | None = None
         else:
             table = _capped(_high_order(sample, order), collision)
         tables[:, place] = table
+    if (
+        sample.total.min() < _FEWEST_FOR_TAIL
+    ):  # so few draws are far from Poisson, but order 2 is still a floor
+        rows = np.ix_(sample.total < _FEWEST_FOR_TAIL, (orders > 0) & (orders < 2), BELOW)
+        tables[rows] = np.minimum(tables, power_sum(sample, 2.0)[:, None])[rows]
     if alphabet_size is not None:
         return tables.clip(0, math.log(alphabet_size))
     unbounded = sample.histograms.total - sample.histograms.distinct < FEWEST_REPEATS
@@ -117,7 +124,7 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
 
     by_rate, by_shape = tsallis_kernel(order)
     ratio = by_shape[sample.shapes]
-    traceless: Floats | float = np.interp(_UNSEEN_LOG_RATE, LOG_RATES, by_rate)
+    traceless: Floats | float = by_rate[_TRACELESS]
     if room is not None:
         # The kernel is concave, so unseen symbols hide most when they fill the alphabet evenly.
         even = np.interp(np.log((sample.rare[:, 0] + 0.5) / (room + 0.5)), LOG_RATES, by_rate)
@@ -153,7 +160,7 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     else:
         rest = np.minimum(-gap * value, 1 - 1e-16)
         noise = _share_noise(np.log1p(-rest), rest, gap**2 * fit.variance / (1 - rest) ** 2) / -gap
-    newcomer = term(np.ones_like(total), total, reference) - fit.mean_step + traceless * unit / 3
+    newcomer = term(_ONE, total, reference) - fit.mean_step + traceless * unit / 3
     if room is not None:
         newcomer *= room > 0
     unseen = (newcomer * slope(value))[:, None] * UNSEEN

@@ -26,6 +26,7 @@ POINTS = 512
 # classes say little about unseen symbols, and trusting them makes the posterior sure of a wrong shape.
 CLASS_STARTS = np.array([0, 1, 2, 3, 4, 6])
 STAGE_WORTH = np.array([200.0, 60, 20, 8, 4])
+_LEAST_INFORMATION = np.array([0, 0.01, 0.01, 0.01, 0.01])  # so that an empty class cannot say too much
 SPAN = 10
 _FEWEST_SHAPES = 50
 _CLASS_OF = np.searchsorted(CLASS_STARTS, np.arange(SPAN), side="right") - 1
@@ -33,7 +34,7 @@ _IN_CLASS = np.equal.outer(_CLASS_OF, np.arange(len(CLASS_STARTS))).astype(float
 _STAGES = np.arange(1, len(CLASS_STARTS))[:, None]
 # A symbol is a success at its own class's stage and a failure at each later one.
 _TAKES_PART = np.vstack([_CLASS_OF == _STAGES, _CLASS_OF < _STAGES]).astype(float)
-_DRAWS = ((np.arange(POINTS) + 0.5) / POINTS).astype(np.float32)
+_DRAWS = (np.arange(POINTS) + 0.5) / POINTS
 _STEP = np.eye(SPAN, SPAN + 2) - np.eye(SPAN, SPAN + 2, 1)
 _BEND = _STEP - np.roll(_STEP, 1, axis=1)
 _BACK = np.arange(3)[:, None]
@@ -130,8 +131,7 @@ class Sample:
         return np.maximum(self.histograms.count - _BACK * self._steps, 0)
 
     def each(self, values: Floats) -> Floats:
-        """A value for each sample, repeated for each of its entries; a lone sample's is left to broadcast."""
-        return values if len(values) == 1 else values[self.histograms.owner]
+        return self.histograms.each(values)
 
     @cached_property
     def _stages(self) -> tuple[Floats, Floats]:
@@ -139,7 +139,7 @@ class Sample:
         outcomes = self.rare @ _TAKES_PART.T
         wins, losses = outcomes[:, :5], outcomes[:, 5:]
         both = wins + losses
-        information = wins * losses / np.maximum(both, 1) + 0.01 * both * (STAGE_WORTH < 100)
+        information = wins * losses / np.maximum(both, 1) + both * _LEAST_INFORMATION
         trust = 1 / np.hypot(1, information / STAGE_WORTH)
         return outcomes, np.concatenate([trust, trust], axis=1)
 
@@ -153,16 +153,18 @@ class Sample:
         factors[:, :10], factors[:, 11] = outcomes * trust, size_score(self.total)
         rows = _design(self.floor)[0]
         shapes = np.empty((len(factors), POINTS), np.intp)
-        for start in range(0, len(factors), 8):  # few enough to stay in the processor's cache
+        # Two rows at a time stay in the cache, and are too few for BLAS to wake its threads.
+        for start in range(0, len(factors), 2):
             # In double precision, so that a sample gets the same answer alone as in a table.
-            log_weights = factors[start : start + 8] @ rows
-            log_weights -= log_weights.max(axis=1, keepdims=True)
+            log_weights = factors[start : start + 2] @ rows
+            log_weights -= log_weights.max(axis=1, keepdims=True) - 30
             weights = log_weights.astype(np.float32)
-            np.exp(np.maximum(weights, -40, out=weights), out=weights)
+            np.exp(np.maximum(weights, -1, out=weights), out=weights)
             # The dictionary is finite: a shape that fits far better than all others stands for many.
             np.minimum(weights, weights.sum(axis=1, keepdims=True) / _FEWEST_SHAPES, out=weights)
-            for row, running in enumerate(weights.cumsum(axis=1, out=weights), start):
-                shapes[row] = running.searchsorted(_DRAWS * running[-1])
+            # The weights reach e^30, so they lose nothing as integers, whose running sum is far quicker.
+            for row, running in enumerate(weights.astype(np.int64).cumsum(axis=1), start):
+                shapes[row] = running.searchsorted((_DRAWS * running[-1]).astype(np.int64))
         return shapes
 
     @cached_property
@@ -217,9 +219,12 @@ class Sample:
         weighted = low[0] * steps
         pulls = weighted.sum(axis=2) ** 2 / self.total
         more_first = (
-            (weighted[0] * (steps[0] + 2 * low[1]) - weighted[1] * steps[1]).sum(axis=1) - pulls[0] + pulls[1]
+            np.vecdot(weighted[0], steps[0] + 2 * low[1])
+            - np.vecdot(weighted[1], steps[1])
+            - pulls[0]
+            + pulls[1]
         )
-        more_second = (low[2] * (bends[0] * (bends[0] + 2 * low[3]) - bends[1] ** 2)).sum(axis=1)
+        more_second = np.vecdot(low[2], bends[0] * (bends[0] + 2 * low[3]) - bends[1] ** 2)
         return np.array([first, first + more_first]), np.array([second, second + more_second]), mean
 
 
@@ -276,7 +281,7 @@ def estimate_sum(
 
     anchors = sample.rare[:, anchor - 1, None]
     points = scale(seen + anchors * ratio)
-    estimate = np.einsum("sk,sk->s", points, sample.centre_weights)
+    estimate = np.vecdot(points, sample.centre_weights)
     ratios = np.sort(ratio)[:, _places(caution)]
     values = seen + anchors * ratios
     median = values[:, MIDDLE, None]

@@ -189,10 +189,13 @@ class Dictionary:
 
     def integrate_each(self, kernels: Floats, shapes: NDArray[np.intp]) -> Floats:
         """The same for a kernel in each row, over only the shapes in that row of `shapes`."""
-        used = np.zeros(len(self.mass), bool)
-        used[shapes] = True
-        sums = (kernels / RATES).astype(np.float32) @ self.mass[used].T
-        return np.take_along_axis(sums, (used.cumsum() - 1)[shapes], axis=1).astype(float)
+        sums, weights = np.empty(shapes.shape), (kernels / RATES).astype(np.float32)
+        changes = np.concatenate([[True], (shapes[1:] != shapes[:-1]).any(axis=1)])
+        for row, changed in enumerate(changes.tolist()):  # a curve asks about the same shapes many times
+            if changed:
+                mass = self.mass[shapes[row]]
+            sums[row] = mass @ weights[row]
+        return sums
 
     def blend(self, shapes: NDArray[np.intp], weights: Floats) -> Floats:
         """The weighted sum of the mass of each row's shapes."""
