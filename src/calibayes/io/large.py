@@ -11,7 +11,7 @@ import numpy as np
 
 from calibayes.data.codes import Coder
 from calibayes.data.tally import Tally
-from calibayes.data.tokens import STRETCH, missing_note, tally_coded, tally_engine_rows, without_blanks
+from calibayes.data.tokens import missing_note, tally_coded, tally_engine_rows, without_blanks
 from calibayes.io import packed
 from calibayes.io.duck import OutOfMemory, database, fetch, file_literal, literal
 from calibayes.io.layout import SINGLE, SPACES, UNQUOTED, with_stray_quotes_quoted
@@ -21,6 +21,7 @@ from calibayes.io.parquet import ParquetTable
 from calibayes.io.source import CHUNK, Source, chunks_of
 from calibayes.io.table import Table, TextTable
 from calibayes.io.text import batches, token_lines, token_note
+from calibayes.numerics.histograms import STRETCH
 
 LARGE = 16 << 20  # bytes, from which DuckDB makes up for the time it takes to start
 MANY_TOKENS = 2e7  # from which the distinct ones may outgrow memory
