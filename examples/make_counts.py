@@ -100,5 +100,5 @@ def trials(rng):
 
 
 if __name__ == "__main__":
-    for make in (meadow, gut, traps, words, trials):
-        make(np.random.default_rng(1))
+    for make, seed in ((meadow, 2), (gut, 1), (traps, 1), (words, 1), (trials, 1)):
+        make(np.random.default_rng(seed))
