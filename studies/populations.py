@@ -79,7 +79,7 @@ def real():
 
 
 def other_real():
-    """Real populations that had no part in tuning: the pooled counts of some of the reference files."""
+    """Real populations that the prior was not fitted to: the pooled counts of some of the reference files."""
     folder = os.environ.get("CALIBAYES_SHARED")
     files = {
         "uniq_c_words.txt": None,
