@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special, stats
 
 from calibayes import read_counts
 
@@ -54,14 +54,6 @@ class Population:
         gaps = (stats.binom.pmf(counts, depth, self.p[:, None]) * special.kl_div(counts, mean)).sum(axis=1)
         gaps = np.where(mean[:, 0] > 3000, (1 - self.p) / 2, gaps)
         return float(np.exp(self.entropy() - self.symbols @ gaps / depth))
-
-    def depth_at(self, coverage):
-        """The size at which a sample's expected coverage is that given."""
-
-        def excess(log_depth):
-            return 1 - coverage - (self.symbols * self.p) @ np.exp(np.exp(log_depth) * np.log1p(-self.p))
-
-        return float(np.exp(optimize.brentq(excess, -10, 60)))
 
     def richness(self, depth):
         """The expected number of symbols in a sample of that size."""

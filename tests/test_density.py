@@ -225,3 +225,14 @@ def test_classic_data_have_several_modes(shared, name):
 def test_bad_input(x, options, message):
     with pytest.raises(cb.InputError, match=message):
         cb.density(x, **options)
+
+
+@pytest.mark.parametrize("rounding", [np.floor, np.round])
+def test_ages_are_covered_near_zero_however_they_were_rounded(rounding):
+    ages = rounding(np.random.default_rng(0).triangular(0, 0, 90, 20_000))
+    curve = cb.density(ages).at([0.25, 0.5, 1, 2, 30])
+    truth = 2 / 90 * (1 - curve.x / 90)
+    assert ((curve.low < truth) & (truth < curve.high)).all()
+    # About 880 ages lie under 2, so their share is known to 3.4%.
+    assert curve.probability(high=2).estimate == pytest.approx(1 - (88 / 90) ** 2, rel=0.1)
+    assert ("rounded down" in " ".join(curve.notes)) == (rounding is np.floor)

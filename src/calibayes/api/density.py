@@ -126,7 +126,10 @@ def density(
         limits = (0.0, math.inf)
         notes += (ZERO_BOUND,)
     if ties.is_rounded(counts):
-        notes += (f"The values are taken as rounded, in steps of about {np.median(np.diff(distinct)):.3g}.",)
+        if step := ties.step_down(distinct, counts, *limits):
+            distinct, rest = distinct + step / 2, rest + step / 2
+        how = "rounded down" if step else "rounded"
+        notes += (f"The values are taken as {how}, in steps of about {np.median(np.diff(distinct)):.3g}.",)
     grid = build_grid(distinct, counts, *limits)
     masses, effective, about = _sample(grid, method, bool(shared_scale), sieve, generator)
     posterior = Posterior.with_atoms(grid, limits, widen(masses), atoms, atom_counts, generator)

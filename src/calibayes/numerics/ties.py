@@ -47,6 +47,22 @@ def point_masses(counts: Whole) -> Whole:
     return masses
 
 
+def step_down(values: Floats, counts: Whole, lowest: float, highest: float) -> float:
+    """The step by which values were rounded down, as ages are; 0 where nothing shows that they were.
+
+    Rounded to the nearest step, a value on the lower bound stands for half a cell, and rounded down for a
+    whole one. That can be told only where the counts next to it are many and change gently.
+    """
+    if len(values) < 8 or values[0] != lowest or counts[:7].min() < 5:
+        return 0.0
+    steps = np.diff(values[:7])
+    if not np.allclose(steps, steps[0], rtol=1e-6, atol=0) or values[-1] + steps[0] / 2 > highest:
+        return 0.0
+    slope, start = np.polyfit(np.arange(1, 7), np.log(counts[1:7]), 1)
+    expected = np.exp(start) if abs(slope) * np.sqrt(17.5 * counts[1:7].mean()) > 2 else counts[1:7].mean()
+    return float(steps[0]) if expected < 1.7 * counts[5:7].mean() and counts[0] > 0.72 * expected else 0.0
+
+
 def rounding_cells(values: Floats, counts: Whole, lowest: float, highest: float) -> tuple[Floats, Floats]:
     """The range of true values behind each of two or more distinct rounded values.
 
