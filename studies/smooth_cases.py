@@ -1,7 +1,4 @@
-"""Curves for the study of `smooth`. The settings were tuned on TUNING alone.
-
-Of HELD_OUT, HeaviSine exposed a fault in how jumps are fitted, which was then fixed.
-"""
+"""Curves for the study of `smooth`. The settings were not tuned on HELD_OUT."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -67,8 +64,6 @@ TUNING = {
     "wave, clustered x": Case(
         lambda x: np.cos(7 * x), design=lambda rng, n: rng.normal(rng.choice([0.2, 0.5, 0.8], n), 0.05)
     ),
-}
-HELD_OUT = {
     "gentle slope": Case(lambda x: 0.4 * x),
     "quartic well": Case(lambda x: 30 * (x - 0.55) ** 4),
     "logarithm": Case(lambda x: 0.6 * np.log(x + 0.01)),
@@ -89,6 +84,34 @@ HELD_OUT = {
     "hump, step in noise": Case(lambda x: 2 * bump(x, 0.4, 0.17), spread=lambda x: 0.15 + 0.45 * (x > 0.6)),
     "bend, bell-shaped x": Case(
         lambda x: np.logaddexp(0, 12 * (x - 0.5)) / 2, design=lambda rng, n: rng.beta(3, 3, n)
+    ),
+}
+HELD_OUT = {
+    "steep line": Case(lambda x: 3 - 5 * x),
+    "exponential": Case(lambda x: np.exp(2 * x) / 2),
+    "half wave": Case(lambda x: 1.5 * np.sin(np.pi * x + 0.3)),
+    "arctangent": Case(lambda x: 0.8 * np.arctan(14 * (x - 0.37))),
+    "reciprocal": Case(lambda x: 0.25 / (1.08 - x)),
+    "double well": Case(lambda x: 60 * ((x - 0.5) ** 2 - 0.1) ** 2 + 0.6 * x),
+    "seasons": Case(lambda x: x + 0.7 * np.sin(6 * np.pi * x) + 0.3 * np.cos(12 * np.pi * x)),
+    "slowing wave": Case(lambda x: np.cos(21 * np.sqrt(x + 0.05))),
+    "three bumps": Case(lambda x: bump(x, 0.2, 0.06) + 1.6 * bump(x, 0.52, 0.05) + 1.2 * bump(x, 0.8, 0.08)),
+    "resonance": Case(lambda x: 1.6 / (1 + ((x - 0.68) / 0.05) ** 2) - x),
+    "dip and rebound": Case(lambda x: 25 * (x - 0.42) * bump(x, 0.42, 0.09)),
+    "uptake and decay": Case(lambda x: 3.5 * (np.exp(-3 * x) - np.exp(-22 * x))),
+    "tent": Case(lambda x: 2 * np.maximum(1 - np.abs(x - 0.58) / 0.3, 0), smooth=False),
+    "cusp": Case(lambda x: 2.5 * np.abs(x - 0.45) ** 0.6, smooth=False),
+    "sawtooth": Case(lambda x: 1.6 * (2.3 * x % 1), smooth=False),
+    "drop on a slope": Case(lambda x: 2 * x - (x > 0.62), smooth=False),
+    "shock and recovery": Case(lambda x: 2 * np.exp(-7 * (x - 0.33)) * (x > 0.33), smooth=False),
+    "wave, little noise": Case(lambda x: np.sin(9 * x) * (1 - x / 2), spread=lambda x: 0.05 + 0 * x),
+    "hump, much noise": Case(lambda x: 1.5 * bump(x, 0.6, 0.2), spread=lambda x: 0.8 + 0 * x),
+    "power, noise with the mean": Case(lambda x: 3 * x**2.5, spread=lambda x: 0.1 + 0.5 * x**2.5),
+    "ripple, even x": Case(
+        lambda x: 2 * x**2 + 0.4 * np.sin(17 * x), design=lambda rng, n: np.linspace(0, 1, n)
+    ),
+    "rise, x dense at the ends": Case(
+        lambda x: np.tanh(5 * (x - 0.4)) + x, design=lambda rng, n: rng.beta(0.6, 0.6, n)
     ),
 }
 CASES = TUNING | HELD_OUT
