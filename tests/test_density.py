@@ -236,3 +236,11 @@ def test_ages_are_covered_near_zero_however_they_were_rounded(rounding):
     # About 880 ages lie under 2, so their share is known to 3.4%.
     assert curve.probability(high=2).estimate == pytest.approx(1 - (88 / 90) ** 2, rel=0.1)
     assert ("rounded down" in " ".join(curve.notes)) == (rounding is np.floor)
+
+
+@pytest.mark.parametrize(("law", "bounds"), [(stats.halfnorm(), None), (stats.uniform(), (0, 1))])
+def test_one_point_hard_by_a_bound_makes_no_spike(law, bounds):
+    x = np.append(law.ppf((np.arange(500) + 0.5) / 500), 1e-7)
+    fit = cb.density(x, bounds)
+    assert fit.at([0, 1e-7]).estimate == pytest.approx(law.pdf(0), rel=0.6)  # three points' worth of noise
+    assert np.trapezoid(fit.estimate, fit.x) == pytest.approx(1, abs=0.01)

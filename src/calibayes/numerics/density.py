@@ -18,6 +18,7 @@ from calibayes.numerics.ties import Whole
 WIDENING = 1.15
 TAIL_DECAY = 4.0  # past the grid, the density falls by this many e-folds for each unit of the working axis
 SUBCELLS = 16
+EDGE_POINTS = 3
 
 
 def stack(grid: Grid, first: Floats, second: Floats) -> tuple[Floats, float]:
@@ -79,6 +80,21 @@ class Posterior:
         return self.masses / self.grid.widths
 
     @cached_property
+    def centre(self) -> Floats:
+        """The estimate's heights: the mean, but next to a bound no more than its average over a few points.
+
+        The data say nothing finer there, and a few draws that run to infinity would carry the mean along.
+        """
+        grid, mean = self.grid, self.masses.mean(axis=0)
+        masses, lengths = mean.copy(), np.diff(grid.edges).clip(1e-300)
+        for inwards in np.array([1, -1])[grid.edges[[0, -1]] == grid.axis.limits]:
+            cells = np.searchsorted(mean[::inwards].cumsum(), EDGE_POINTS / grid.n) + 1
+            edge, length = masses[::inwards][:cells], lengths[::inwards][:cells]
+            most = np.maximum(edge.sum() / length.sum(), edge[-1] / length[-1])
+            np.minimum(edge, most * length, out=edge)
+        return masses * (mean.sum() / masses.sum()) / grid.widths
+
+    @cached_property
     def _running(self) -> Floats:
         return np.pad(np.cumsum(self.masses, axis=1), ((0, 0), (1, 0)))
 
@@ -108,10 +124,9 @@ class Posterior:
         )
 
     def pointwise(self, level: float) -> Floats:
-        """Heights of the equal-tailed band, stretched to hold the mean where a few draws carry it."""
+        """Heights of the equal-tailed band, stretched to hold the estimate where a few draws carry it."""
         low, high = np.quantile(self.heights, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
-        mean = self.heights.mean(axis=0)
-        return np.array([np.minimum(low, mean), np.maximum(high, mean)])
+        return np.array([np.minimum(low, self.centre), np.maximum(high, self.centre)])
 
     def cdf(self, x: Floats, *, closed: bool = True) -> Floats:
         """Each draw's probability of `x` or less; of less than `x` if not `closed`."""

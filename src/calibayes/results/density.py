@@ -29,7 +29,7 @@ class DensityModel(CurveModel):
     posterior: Posterior
 
     def evaluate(self, x: Floats, level: float) -> tuple[Floats, Floats, Floats]:
-        heights = np.vstack([self.posterior.heights.mean(axis=0), self.posterior.pointwise(level)])
+        heights = np.vstack([self.posterior.centre, self.posterior.pointwise(level)])
         estimate, low, high = self.posterior.density(heights, x)
         return estimate, low, high
 
