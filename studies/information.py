@@ -216,6 +216,21 @@ def joint_laws():
         "1000x1000 nearly certain": channel(np.ones(1000), 0.02),
         "1000x1000 certain": channel(zipf(1000), 0),
     }
+    # The starred laws had no part in choosing the settings.
+    laws |= {
+        "3x4 random *": rng.dirichlet(np.full(12, 0.5)).reshape(3, 4),
+        "8x8 erasure *": np.c_[0.7 * np.eye(8), np.full(8, 0.3)],
+        "4x1000 classes *": rng.dirichlet(np.full(1000, 0.2), 4),
+        "20x300 function *": np.equal.outer(np.arange(20), np.arange(300) % 20) * zipf(300, 0.7),
+        "64x64 flipped bits *": 0.1 ** np.bitwise_count(np.bitwise_xor.outer(*[np.arange(64)] * 2)),
+        "150x150 geometric, independent *": np.outer(*[0.95 ** np.arange(150)] * 2),
+        "300x300 lognormal *": rng.lognormal(0, 2, (300, 300)),
+        "400x400 rank three *": rng.dirichlet(np.full(400, 0.3), 3).T @ rng.dirichlet(np.full(400, 0.3), 3),
+        "500x500 triangle *": np.tri(500),
+        "600x600 word pairs *": zipf(600)[:, None] * rng.dirichlet(20 * zipf(600) + 1e-3, 600),
+        "1000x1000 five partners *": sum(np.eye(1000)[rng.permutation(1000)] for _ in range(5)),
+        "1000x50 weak *": np.outer(zipf(1000, 0.5), zipf(50)) * rng.lognormal(0, 0.3, (1000, 50)),
+    }
     return {name: law / law.sum() for name, law in laws.items()}
 
 

@@ -166,3 +166,9 @@ def test_missing_rows_are_left_out_and_bad_columns_refused():
     with pytest.raises(TypeError, match="counts="):
         cb.mutual_information([[1, 2], [3, 4]])
     assert cb.mutual_information([0.5, 1.5] * 20, "ab" * 20).estimate > 0.6
+
+
+def test_a_function_of_a_long_alphabet_tells_nearly_all():
+    y = np.random.default_rng(2).choice(300, (20, 100), p=laws.zipf(300, 0.7))
+    lost = [cb.entropy(tokens=row % 20).estimate - cb.mutual_information(row % 20, row).estimate for row in y]
+    assert np.mean(lost) < 0.2

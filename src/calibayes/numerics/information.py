@@ -20,6 +20,7 @@ Integers = NDArray[np.intp]
 # The weights of H(X), H(Y) and H(X, Y).
 MUTUAL, CONDITIONAL = np.array([1.0, 1, -1]), np.array([0.0, -1, 1])
 _BACKGROUND_ODDS = 8
+_PRIOR_STRAYS = 4  # so that a few repeats with the same partner do not rule out a background
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +100,13 @@ def _joint_tail(joint: Joint, fit: Sum, entries: list[Integers]) -> tuple[float,
     agreeing = _BACKGROUND_ODDS * np.exp(-0.5 * ((ratios - expected) / (0.15 * expected)) ** 2).mean()
     present = (fit.estimate[2] - fit.seen[2]) * total / singles
     gain = (expected - present) * singles / total
-    shift = gain * agreeing / (1 + agreeing)
-    # How often a repeated value came with a new partner says how much of the sample may be background.
+    # How often a repeated value came with a new partner says what share of the lone pairs may be background.
     distinct = sample.histograms.distinct
-    strays = (distinct[2] - distinct[:2].max()) / max(total - distinct[:2].max(), 1)
-    further = np.minimum(strays * total / singles * np.maximum(SCORES, 0), 1) * max(gain - shift, 0)
+    strays, repeats = distinct[2] - distinct[:2].max(), total - distinct[:2].max()
+    likely = min((strays + _PRIOR_STRAYS) / (repeats + _PRIOR_STRAYS) * total / singles, 1)
+    shift = gain * agreeing / (1 + agreeing) * likely
+    at_most = np.minimum(strays / max(repeats, 1) * total / singles * np.maximum(SCORES, 0), 1)
+    further = at_most * max(gain - shift, 0)
     return fit.estimate[2] + shift, in_quadrature(fit.shape[2] - shift, further)
 
 
