@@ -1,7 +1,18 @@
-"""Plain ways to get a count of counts, to check the fast ones against."""
+"""A small table, and plain ways to get a count of counts, to check the fast ones against."""
 
 from collections import Counter
 from itertools import pairwise
+
+from calibayes import read_counts
+
+WIDE = "species,A,B\noak,1200,0\nash,1,2\nelm,0,2\n"
+TWO = {"A": {1: 1, 1200: 1}, "B": {2: 2}}
+ONE = {"data": {1: 1, 3: 1, 12: 1}}
+
+
+def read(path, **options):
+    counts = read_counts(path, **options)
+    return dict(zip(counts.samples, histograms(counts), strict=True))
 
 
 def histograms(counts):
