@@ -28,6 +28,7 @@ from calibayes.numerics.means import proportion_law
 from calibayes.numerics.mixture import mixture_rounds
 from calibayes.results.density import Density, DensityModel
 from calibayes.results.estimate import Estimate
+from calibayes.threads import one_thread
 
 METHODS = ("stack", "mixture", "sieve")
 TERMS = ("geometric", "poisson", "fixed")
@@ -42,6 +43,7 @@ MOST_RUG = 500
 MOST_MASSES_NAMED = 8
 
 
+@one_thread()
 def density(
     x: Any,
     bounds: tuple[float | None, float | None] | None = None,

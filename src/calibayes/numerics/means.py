@@ -90,7 +90,7 @@ def _summarise(x: Floats, origin: float, unit: float) -> tuple[Floats, Floats]:
     for start in range(0, len(bulk), _CHUNK):
         part = standard(bulk[start : start + _CHUNK])
         square = part * part
-        sums += part.sum(), square.sum(), square @ part
+        sums += part.sum(), square.sum(), np.einsum("i,i", square, part)  # BLAS would wake its threads
     first, second, third = sums / len(bulk)
     variance = max(second - first**2, 0)
     lean = (third - 3 * first * variance - first**3) / (2 * variance) if variance else 0.0
