@@ -9,7 +9,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from calibayes import Counts, InputError
-from calibayes.data.coerce import as_counts, codes
+from calibayes.data.codes import codes
+from calibayes.data.coerce import as_counts
 from calibayes.data.tokens import STRETCH
 from tests.inputs.helpers import histograms, of_counts, of_tokens
 

@@ -15,7 +15,8 @@ import pytest
 
 from calibayes import Counts, InputError
 from calibayes.data import frames
-from calibayes.data.coerce import as_counts, codes
+from calibayes.data.codes import codes
+from calibayes.data.coerce import as_counts
 from calibayes.data.tokens import STRETCH
 from tests.inputs.helpers import histograms, of_tokens
 

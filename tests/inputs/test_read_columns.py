@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 from calibayes import InputError, read_counts
 from calibayes.cli.inputs import column_inputs, count_inputs, each_group
-from calibayes.io import regular, table
+from calibayes.io import delimited, regular
 from calibayes.io.columns import read_columns
 
 CLEAN = "x,y\n1,-0.5\n2,NA\n3,1234.25\n"
@@ -116,7 +116,7 @@ def test_typed_formats(tmp_path, suffix):
 
 
 def test_rows_and_lines_carry_over_between_blocks(saved, monkeypatch):
-    monkeypatch.setattr(table, "CHUNK", 20)
+    monkeypatch.setattr(delimited, "CHUNK", 20)
     rows = [f'{n},"a\nb"' if n % 7 == 0 else f"{n},c" for n in range(300)]
     text = "x,note\n" + "\n".join(rows) + "\n"
     assert read_columns(saved(text), ["x"]).numbers("x").tolist() == list(range(300))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -114,13 +114,8 @@ class TableFile:
         """
         from calibayes.io.columns import read_columns
 
-        options = {
-            "missing": self.missing,
-            "sheet": self.sheet,
-            "decimal": self.decimal,
-            "header": self.header,
-        }
-        columns = read_columns(self.file, names if by is None else (*names, by), **options)  # type: ignore[arg-type]
+        options = asdict(self)
+        columns = read_columns(options.pop("file"), names if by is None else (*names, by), **options)
         say(columns.notes)
         return columns
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, ValuesView
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -145,7 +146,7 @@ def labelled_vector(values: NDArray[Any], labels: list[Any]) -> Tally:
     if not missing.any():
         return tally_vector(values, labels)
     left_out = int(whole(values[missing], lambda _: "counts[None]").sum())
-    kept = [label for label, gone in zip(labels, missing, strict=True) if not gone]
+    kept = list(compress(labels, ~missing))
     return tally_vector(values[~missing], kept).noting(*missing_note(left_out))
 
 

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,7 @@ def codes(column: Any, argument: str = "tokens") -> tuple[NDArray[np.intp], Any]
     missing = missing_among(labels)
     if not missing.any():
         return numbered, labels
-    kept = [label for label, gone in zip(labels, missing, strict=True) if not gone]
+    kept = list(compress(labels, ~missing))
     return np.where(missing, -1, np.cumsum(~missing) - 1)[numbered], kept
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from calibayes.data.arrays import tally_counts
-from calibayes.data.codes import codes as codes
 from calibayes.data.counts import Counts
 from calibayes.data.tally import Tally
 from calibayes.data.tokens import tally_tokens

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 import numpy as np
@@ -93,7 +93,7 @@ def tally_stream(tokens: Iterable[Any]) -> Tally:
     missing = missing_among(labels)
     left_out = int(counts[missing].sum())
     if left_out:
-        labels = [label for label, gone in zip(labels, missing, strict=True) if not gone]
+        labels = list(compress(labels, ~missing))
         counts, stretch = counts[~missing], stretch[~missing[stretch]]
     return one_sample(counts, labels, stretch).noting(*missing_note(left_out))
 

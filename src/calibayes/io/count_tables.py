@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from calibayes.checks import listed
-from calibayes.data.arrays import tally_histogram
 from calibayes.data.roles import (
     COUNT,
     NAME,
@@ -22,76 +21,17 @@ from calibayes.data.roles import (
     names_shares,
     with_role,
 )
-from calibayes.data.tally import Tally
 from calibayes.errors import InputError
-from calibayes.io.count_cells import cell_counts, looks_like_counts
+from calibayes.io.count_cells import looks_like_counts
+from calibayes.io.described import has_row_for_each, is_label_column
 from calibayes.io.long import Roles, list_roles
 from calibayes.io.numbers import is_missing, to_numbers
-from calibayes.io.options import Reading, ask, ask_about_header, option
+from calibayes.io.options import AS_TEXT, Reading, ask, ask_about_header, option
+from calibayes.io.receptors import receptors_without_counts, single_cell_roles
 from calibayes.io.table import Table
-from calibayes.io.wide import has_row_for_each, is_label_column
 
-AS_TEXT = {
-    "--as words": "count its words",
-    "--as lines": "each line is one observation",
-    "--as chars": "count its characters",
-}
-_HOW_MANY = re.compile(
-    r"symbols|kmers|(?:n|no|num|number|distinct)(?:of)?(?:symbols|species|kmers|types|words|clones)"
-)
-_HOW_OFTEN = re.compile(r"multiplicity|coverage|depth|k|j|times|timesseen")
 _ROW_COUNT = re.compile(r"n")  # as dplyr names it
 _CELL = re.compile(r"cellid|barcode|cellbarcode")
-_CLONE = re.compile(r"cloneid|rawclonotypeid|clonotypeid")
-_JELLYFISH_CAP = 10_001
-
-
-def is_histogram(table: Table, reading: Reading) -> bool:
-    """Whether the table is said, by option or by its header, to hold counts of counts."""
-    if reading.kind or reading.samples or reading.column or reading.count or len(table.names) != 2:
-        return reading.kind == "histogram"
-    often, many = table.names
-    if not has_role(often, COUNT, _HOW_OFTEN) or not table.is_numeric(0) or not table.is_numeric(1):
-        return False
-    rises = len(table.head) > 1 and (np.diff(to_numbers(table.first_cells(0), ".")) > 0).all()
-    if rises and has_role(many, COUNT, SYMBOL, WEAK_COUNT) and not has_role(many, _HOW_MANY):
-        raise ask(
-            f"{table.where} has the columns {listed(table.names)}, which could be a histogram or a list.",
-            {
-                "--as histogram": "a count, then how many symbols have it",
-                "--count NAME": "symbols and their counts",
-            },
-        )
-    return has_role(many, _HOW_MANY)
-
-
-def read_histogram(table: Table, reading: Reading) -> Tally:
-    """Two columns: a count, and how many symbols were seen that many times."""
-    columns = [at for at, name in enumerate(table.names) if name]
-    if len(columns) != 2:
-        raise InputError(
-            f"A histogram has two columns, a count and how many symbols have it; "
-            f"{table.where} has {len(columns)}."
-        )
-    if has_role(table.names[columns[0]], _HOW_MANY):
-        columns.reverse()
-    count, symbols = (
-        cell_counts(table, codes[:, None], texts, [column], reading, blank_is_zero=False)[:, 0]
-        for column, (codes, texts) in zip(columns, table.coded(columns), strict=True)
-    )
-    if len(np.unique(count)) < len(count):
-        row = int(np.setdiff1d(np.arange(len(count)), np.unique(count, return_index=True)[1])[0])
-        raise InputError(
-            f"{table.place(row, columns[0])}: {count[row]} comes twice, but a histogram has each count once, "
-            "and then how many symbols have it. Check the order of the columns."
-        )
-    tally = tally_histogram(count, symbols).noting("Each row has a count, and how many symbols have it.")
-    if count[-1] == _JELLYFISH_CAP and symbols[-1] > 0:
-        return tally.noting(
-            "The last row is 10,001, where Jellyfish pools all larger counts, so the commonest k-mers are "
-            "undercounted and the entropy comes out too high. Raise --high in jellyfish histo."
-        )
-    return tally
 
 
 def long_roles(table: Table, reading: Reading) -> Roles | None:
@@ -111,7 +51,7 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
     if reading.kind == "lines":
         reading = replace(reading, count="rows")
     if cell is not None and (receptors or reading.count == "cells"):
-        return _single_cell_roles(table, reading, cell, named)
+        return single_cell_roles(table, reading, cell, named)
     if reading.count is not None:
         return list_roles(table, reading, _count_column(table, reading.count), receptors=receptors)
 
@@ -128,7 +68,7 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
         return list_roles(table, reading, None)
     shares = [at for at in numeric if names_shares(table.names[at])]
     if receptors and not shares:
-        return _receptors_without_counts(table, reading)
+        return receptors_without_counts(table, reading)
     if receptors or (shares and not any(looks_like_counts(table.first_cells(at)) for at in numeric)):
         return list_roles(table, reading, shares[0])  # which refuses them, with the reason
     others = [at for at in free[1:] if at not in numeric and not is_label_column(table, at)]
@@ -188,45 +128,6 @@ def _one_count_column(table: Table, reading: Reading, named: list[int], numeric:
         }
         raise ask(f"{table.where} has several columns of counts.", choices)
     return whole[0]
-
-
-def _single_cell_roles(table: Table, reading: Reading, cell: int, named: list[int]) -> Roles:
-    """A row for each chain of each cell, as Cell Ranger and the AIRR format have it."""
-    if reading.count is None:
-        raise ask(
-            f"{table.where} has a row for each chain of a cell, and could be counted by cells or by reads.",
-            {"--count cells": "the cells of each clonotype, as is usual for single cells"}
-            | {option("count", table.names[at]): "each chain's reads or UMIs" for at in named}
-            | {"--count rows": "the chains of each clonotype"},
-        )
-    if reading.count not in ("cells", "rows"):
-        roles = list_roles(table, reading, table.find(reading.count), receptors=True)
-        return roles if reading.column else replace(roles, symbol=())
-    clones = with_role(table.names, _CLONE)
-    if reading.column is None and not clones:
-        raise InputError(
-            f"{table.where} has no column clone_id. Name the column of clonotypes with --column."
-        )
-    roles = list_roles(table, reading, None, receptors=True)
-    symbol = roles.symbol if reading.column else (clones[0],)
-    return replace(
-        roles, symbol=symbol, cell=cell if reading.count == "cells" else None, blanks=("None", "NA")
-    )
-
-
-def _receptors_without_counts(table: Table, reading: Reading) -> Roles:
-    roles = list_roles(table, reading, None, receptors=True)
-    if roles.symbol:
-        return roles
-    raise ask(
-        f"{table.where} has no column of counts, so each row is a read, but of which clonotype?",
-        {
-            option("column", table.names[at]): ""
-            for at in with_role(table.names, RECEPTOR)
-            if not table.is_numeric(at)
-        }
-        or {"--column NAME": ""},
-    )
 
 
 def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles | None:

@@ -10,8 +10,7 @@ from calibayes.data.coerce import is_presence_table
 from calibayes.data.roles import SAMPLE, UNITS, has_role, named_like
 from calibayes.data.tally import Tally, stack
 from calibayes.errors import InputError
-from calibayes.io.options import ask
-from calibayes.io.wide import PRESENCE
+from calibayes.io.options import PRESENCE, ask
 
 
 def refuse_incidence(tally: Tally, where: str) -> None:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from calibayes.data.codes import Coder
+from calibayes.data.codes import Coder, codes
 from calibayes.data.tally import Tally
 from calibayes.data.tokens import missing_note, tally_coded, tally_engine_rows, without_blanks
 from calibayes.io import packed
+from calibayes.io.delimited import TextTable
 from calibayes.io.duck import OutOfMemory, database, fetch, file_literal, literal
 from calibayes.io.layout import SINGLE, SPACES, UNQUOTED, with_stray_quotes_quoted
 from calibayes.io.long import Roles, describe
 from calibayes.io.options import Reading
 from calibayes.io.parquet import ParquetTable
 from calibayes.io.source import CHUNK, Source, chunks_of
-from calibayes.io.table import Table, TextTable
+from calibayes.io.table import Table
 from calibayes.io.text import batches, token_lines, token_note
 from calibayes.numerics.histograms import STRETCH
 
@@ -130,8 +131,8 @@ def _queried(scans: Sequence[Scan], reading: Reading) -> dict[str, Any]:
     """Both group-bys in DuckDB: for each sample, how many symbols were seen how many times."""
     first = scans[0]
     sample = "sample, " if all(scan.grouped for scan in scans) else ""
-    codes = ", ".join(map(literal, reading.missing))
-    coded = f"coalesce(token IN ({codes}), false)" if codes else "false"
+    missing = ", ".join(map(literal, reading.missing))
+    coded = f"coalesce(token IN ({missing}), false)" if missing else "false"
     tokens = " UNION ALL ".join(f"SELECT {sample}token FROM ({scan.select})" for scan in scans)
 
     def histogram(part: int, parts: int) -> list[dict[str, Any]]:
@@ -208,11 +209,6 @@ def _first_tokens(table: Table, columns: list[int], reading: Reading) -> dict[st
             cells += more
         if len(first[0]) >= STRETCH * len(columns):
             break
-    tally = tally_coded(*(_coded(cells, reading) for cells in first))  # type: ignore[arg-type]
+    tokens, *groups = (without_blanks(codes(map(str.strip, c)), {"", *reading.missing}) for c in first)
+    tally = tally_coded(tokens, groups[0] if groups else None)
     return dict(zip(tally.samples, tally.stretches or (), strict=True))
-
-
-def _coded(cells: Iterable[str], reading: Reading) -> tuple[Any, Any]:
-    coder = Coder()
-    codes = coder.encode(map(str.strip, cells))
-    return without_blanks((codes, list(coder)), {"", *reading.missing})

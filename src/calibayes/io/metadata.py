@@ -11,9 +11,10 @@ from typing import Any
 from calibayes.data.roles import SAMPLE, has_role
 from calibayes.data.tally import sample_names
 from calibayes.errors import InputError
+from calibayes.io.delimited import first_lines
 from calibayes.io.layout import Row, split_rows
 from calibayes.io.source import Source, opened
-from calibayes.io.table import GridTable, first_lines
+from calibayes.io.table import GridTable
 from calibayes.io.tables import open_table
 
 _ID = re.compile(r"id|sampleid|samplename|sample")

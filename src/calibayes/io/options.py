@@ -11,6 +11,15 @@ from calibayes.errors import InputError
 
 TOKEN_KINDS = ("lines", "words", "chars", "bytes")
 KINDS = ("table", "counts", "histogram", "incidence", *TOKEN_KINDS)
+AS_TEXT = {
+    "--as words": "count its words",
+    "--as lines": "each line is one observation",
+    "--as chars": "count its characters",
+}
+PRESENCE = {
+    "--as incidence": "it records which species were found in which sampling unit",
+    "--as counts": "they are counts, and every species really was seen only once in a sample",
+}
 
 
 @dataclass(frozen=True)

@@ -13,23 +13,25 @@ from typing import Any
 
 from calibayes.checks import check_choice, plural
 from calibayes.data.counts import Counts
-from calibayes.data.roles import SYMBOL, has_role, key
+from calibayes.data.roles import key
 from calibayes.data.tally import Tally, merge, stack
 from calibayes.data.tokens import checked_block
 from calibayes.data.whole import NEEDS_OBSERVATIONS
 from calibayes.errors import InputError
 from calibayes.io import biom, large
-from calibayes.io.count_tables import AS_TEXT, is_histogram, long_roles, read_histogram
+from calibayes.io.count_tables import long_roles
+from calibayes.io.delimited import first_lines
+from calibayes.io.histogram import is_histogram, read_histogram
 from calibayes.io.incidence import as_incidence, refuse_incidence
-from calibayes.io.layout import SINGLE, SPACES, find_separator
 from calibayes.io.long import Roles, read_long
-from calibayes.io.numbers import is_number
-from calibayes.io.options import KINDS, TOKEN_KINDS, Reading, ask
+from calibayes.io.mothur import mothur_table
+from calibayes.io.options import KINDS, TOKEN_KINDS, Reading
+from calibayes.io.prose import is_list_of_tokens
 from calibayes.io.source import Source, opened
-from calibayes.io.table import Table, first_lines
+from calibayes.io.spaced import read_spaced_list
+from calibayes.io.table import Table
 from calibayes.io.tables import open_table
-from calibayes.io.text import is_one_word_a_line, read_text
-from calibayes.io.tool_formats import mothur_table, read_spaced_list
+from calibayes.io.text import read_text
 from calibayes.io.wide import read_wide
 from calibayes.progress import progress
 
@@ -101,11 +103,13 @@ def read_counts(
     >>> counts.samples, counts.total
     (('north', 'south'), array([4, 2]))
     """
-    for value, name, choices in ((kind, "kind", KINDS), (samples, "samples", ("rows", "columns"))):
+    for value, name, choices in (
+        (kind, "kind", KINDS),
+        (samples, "samples", ("rows", "columns")),
+        (decimal, "decimal", (".", ",")),
+    ):
         if value is not None:
             check_choice(value, name, choices)
-    if decimal is not None:
-        check_choice(decimal, "decimal", (".", ","))
     reading = Reading(
         kind=kind,
         samples=samples,
@@ -203,7 +207,7 @@ def _read(source: Source, reading: Reading, is_large: bool) -> Tally | large.Sca
         found = mothur_table(source, lines, reading.label) or read_spaced_list(source, lines, reading)
         if isinstance(found, Table):
             reading = replace(reading, samples="rows")
-        if found is None and reading.kind is None and _is_list_of_tokens(source, lines, reading):
+        if found is None and reading.kind is None and is_list_of_tokens(source, lines, reading):
             return _read(source, replace(reading, kind="lines"), is_large)
     if reading.label is not None and not isinstance(found, Table):
         raise InputError(f"{source.name} is not a mothur file, so it has no label {reading.label!r}.")
@@ -242,45 +246,6 @@ def _refuse_percentages(tally: Tally, table: Table, roles: Roles | None) -> None
             f"Every sample of {table.where} adds up to about 100, as percentages do. {NEEDS_OBSERVATIONS} "
             "If these are counts, give --as counts."
         )
-
-
-def _is_list_of_tokens(source: Source, lines: list[str], reading: Reading) -> bool:
-    """Whether the file is one word a line. Other text that is no table could be counted in several ways."""
-    lines = [line.strip() for line in lines if line.strip()]
-    data = [line for line in lines if not line.startswith("#")] or lines
-    if not data or reading.header or 2 * sum(map(is_number, data)) >= len(data):
-        return False
-    if len(data) > 3 and (data[0][0] == data[2][0] == ">" != data[1][0] or data[0][0] + data[2] == "@+"):
-        raise InputError(
-            f"{source.name} holds sequences as FASTA or FASTQ, not counts. Give a table of counts, or for "
-            "k-mers the output of jellyfish histo or jellyfish dump -c. To count its lines, give --as lines."
-        )
-    separator = find_separator(data)
-    if separator == SINGLE and has_role(data[0], SYMBOL) and reading.header is None:
-        return False
-    if separator == SINGLE and is_one_word_a_line(data) and len(data) > 1 and not _is_csv(source, data):
-        return True
-    if separator == SINGLE or (separator != SPACES and _is_prose(data, separator)):
-        named = {"--column 1": f"each line is an observation, and {data[0][:30]!r} is a header"}
-        raise ask(
-            f"{source.name} holds text, not a table of counts.",
-            AS_TEXT | (named if _is_csv(source, data) else {}),
-        )
-    return False
-
-
-def _is_csv(source: Source, lines: list[str]) -> bool:
-    """Whether the first line may be a header: the name says CSV, and the line comes only once."""
-    return bool(re.search(r"\.[ct]sv(\.\w+)?$", source.name.lower())) and lines[0] not in lines[1:]
-
-
-def _is_prose(lines: list[str], separator: str) -> bool:
-    cells = [cell.strip() for line in lines for cell in line.split(separator)]
-    return (
-        len({line.count(separator) for line in lines}) > 1
-        and 20 * sum(map(is_number, cells)) < len(cells)
-        and (sum(cell.count(" ") for cell in cells) > 2 * len(cells))
-    )
 
 
 def _summarised(tally: Tally, name: str, stem: str) -> Tally:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from calibayes.errors import InputError
+from calibayes.io.delimited import TextTable
 from calibayes.io.source import Source
-from calibayes.io.table import Table, TextTable
+from calibayes.io.table import Table
 from calibayes.io.workbook import read_sheet
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -150,8 +149,3 @@ def _joined(source: Source, pieces: Iterable[NDArray[Any]], kind: Any) -> NDArra
         if size > MAX_BLOCKED:
             raise InputError(f"{source.name} has more than the limit of {MAX_BLOCKED:,} tokens for --block.")
     return np.concatenate(kept)
-
-
-def is_one_word_a_line(lines: list[str]) -> bool:
-    """Whether lines and words are the same tokens."""
-    return not any(re.search(r"\S\s+\S", line) for line in lines)

@@ -15,15 +15,11 @@ from calibayes.data.cells import histograms_of
 from calibayes.data.roles import (
     ASIDE,
     COVARIATE,
-    NAME,
     SAMPLE,
     SYMBOL,
-    TAXONOMY,
     TOTAL,
-    UNITS,
     are_words,
     has_role,
-    key,
     named_like,
     names_shares,
 )
@@ -32,9 +28,11 @@ from calibayes.data.totals import without_totals
 from calibayes.data.whole import NEEDS_OBSERVATIONS
 from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts
+from calibayes.io.described import could_be_row_names, is_label_column, name_shape
 from calibayes.io.numbers import is_missing, is_number
 from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
+from calibayes.io.way import evident_way, member, which_way
 
 _BLANK, _MISSING, _TEXT, _NUMBER = 0, 1, 2, 4
 _LINEAGE = re.compile(r"(?:[dk]|D_0)__")
@@ -43,33 +41,6 @@ _CORNER = re.compile(r"species(?:name)?|taxon|taxa|otuid")
 _REPEAT = re.compile(r"year|month|day|date|time|season|visit|rep|replicate|treatment")
 _SHARE = re.compile(r"(?:percent(?:age)?|pct|proportion|rel(?:ative)?abundance)?(?:oftotal)?")
 _BOUND = re.compile(r"[<>≤≥~] ?\d+|\d+\+")  # meant as a count, so it must be refused and not left out
-PRESENCE = {
-    "--as incidence": "it records which species were found in which sampling unit",
-    "--as counts": "they are counts, and every species really was seen only once in a sample",
-}
-
-
-def is_label_column(table: Table, column: int) -> bool:
-    """Whether a column of numbers names or describes the rows, such as plot numbers or years."""
-    name = table.names[column]
-    if not table.has_header:
-        return False
-    if column > 1 and has_role(name, SAMPLE, SYMBOL, TAXONOMY, COVARIATE) and are_words(table.names, ""):
-        return False
-    if has_role(name, SAMPLE, SYMBOL, TAXONOMY) and not has_role(name, UNITS):
-        return True
-    if has_role(name, COVARIATE):  # beside a row for each species, Treatment is the name of a sample
-        return has_role(name, ASIDE) or not has_row_for_each(table, 0, SYMBOL)
-    if column > 0 or len(table.names) == 1:
-        return key(name) == "id"
-    if not name or (has_role(name, NAME) and key(name) not in ("x", "v1")):
-        return True
-    return len(table.head) > 5 and _could_be_row_names(table) and table.head[-1][0] == str(len(table.head))
-
-
-def has_row_for_each(table: Table, column: int, role: re.Pattern[str]) -> bool:
-    """Whether a column is named for a role, and repeats no name in its first rows."""
-    return has_role(table.names[column], role) and len(set(table.first_cells(column))) == len(table.head)
 
 
 def read_wide(table: Table, reading: Reading) -> Tally:
@@ -101,16 +72,16 @@ def read_wide(table: Table, reading: Reading) -> Tally:
         counts, kinds = np.delete(counts, asides, 0), np.delete(kinds, asides, 0)
         row_names = np.delete(np.array(row_names, object), asides).tolist()
 
-    way = reading.samples or _evident_way(table, naming, described, row_names, column_names, counts.shape)
+    way = reading.samples or evident_way(table, naming, described, row_names, column_names, counts.shape)
     if way is None or not (
         table.has_header or row_names or len(counts) > 1 or reading.kind or reading.samples
     ):
-        raise _which_way(table, reading, row_names, column_names, counts)
+        raise which_way(table, reading, row_names, column_names, counts)
     names, labels = (row_names, column_names) if way == "rows" else (column_names, row_names)
     counts = np.ascontiguousarray(counts if way == "rows" else counts.T)
     names = [name or str(number) for number, name in enumerate(names or [""] * len(counts), 1)]
 
-    notes.insert(0, f"Each {way[:-1]} is a {_member(reading, counts)}.")
+    notes.insert(0, f"Each {way[:-1]} is a {member(reading, counts)}.")
     if others := [table.names[column] or column + 1 for column in described if column != naming]:
         notes.append(f"Left out {plural(len(others), 'column')} without counts: {listed(others)}.")
     if way == "rows" and others and column_names and named_like(column_names) is SYMBOL:
@@ -149,7 +120,7 @@ def _counted_and_described(
         )
     if not counted:
         raise InputError(f"{table.where} has no column of counts. Its columns are {listed(table.names)}.")
-    if not described and len(counted) > 2 and reading.kind != "counts" and _could_be_row_names(table):
+    if not described and len(counted) > 2 and reading.kind != "counts" and could_be_row_names(table):
         raise ask(
             f"The first column of {table.where} rises as row numbers do.",
             {option("ignore", table.names[0]): "it names the rows", "--as counts": "it holds counts"},
@@ -224,38 +195,10 @@ def _as_slice(columns: list[int]) -> Any:
     return slice(columns[0], columns[-1] + 1) if columns[-1] - columns[0] + 1 == len(columns) else columns
 
 
-def _member(reading: Reading, counts: NDArray[Any]) -> str:
-    return "sampling unit" if reading.kind == "incidence" and counts.max() < 2 else "sample"
-
-
 def _kind(text: str) -> int:
-    return (
-        _BLANK
-        if not text
-        else _MISSING
-        if is_missing(text)
-        else _NUMBER
-        if is_number(text) or _BOUND.fullmatch(text)
-        else _TEXT
-    )
-
-
-def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", name) if len(name) > 1 else "a"
-
-
-def _could_be_row_names(table: Table) -> bool:
-    """Whether the first column rises as plot numbers do, under a name unlike the next."""
-    cells = table.first_cells(0)
-    if (
-        not table.has_header
-        or len(cells) < 3
-        or not all(cell.isdecimal() and len(cell) < 19 for cell in cells)
-    ):
-        return False
-    numbers = list(map(int, cells))
-    rises = (np.diff(numbers) > 0).all() and (len(numbers) > 4 or numbers == list(range(1, len(numbers) + 1)))
-    return bool(rises) and _shape(table.names[0]) != _shape(table.names[1])
+    if is_missing(text):
+        return _MISSING if text else _BLANK
+    return _NUMBER if is_number(text) or _BOUND.fullmatch(text) else _TEXT
 
 
 def _naming_column(table: Table, codes: NDArray[Any], described: list[int]) -> int | None:
@@ -270,63 +213,13 @@ def _naming_column(table: Table, codes: NDArray[Any], described: list[int]) -> i
     return min(described, key=rank, default=None)
 
 
-def _evident_way(
-    table: Table,
-    naming: int | None,
-    described: list[int],
-    row_names: list[str] | None,
-    column_names: list[str] | None,
-    shape: tuple[int, ...],
-) -> str | None:
-    """'rows' or 'columns', where the names show which are the samples."""
-    corner = "" if naming is None else table.names[naming]
-    if has_role(corner, SAMPLE, SYMBOL):
-        return "rows" if has_role(corner, SAMPLE) else "columns"
-    ways = {
-        {SAMPLE: "rows", SYMBOL: "columns", None: None}[named_like(row_names or [])],
-        {SAMPLE: "columns", SYMBOL: "rows", None: None}[named_like(column_names or [])],
-    } - {None}
-    if any(has_role(table.names[column], TAXONOMY, SYMBOL) for column in described):
-        ways.add("columns")
-    if not ways and has_role(row_names[0] if row_names else "", UNITS):
-        return "columns"
-    if not ways and 1 in shape:
-        return "columns" if shape[1] == 1 else "rows"
-    return ways.pop() if len(ways) == 1 else None
-
-
-def _which_way(
-    table: Table, reading: Reading, rows: list[str] | None, columns: list[str] | None, counts: NDArray[Any]
-) -> InputError:
-    if reading.kind not in ("incidence", "counts") and counts.max() == 1 and counts.min() == 0:
-        return ask(f"{table.where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
-    if len(counts) == 1 and not table.has_header:
-        return ask(
-            f"{table.where} has one row of numbers, which could be counts or observations.",
-            {"--as counts": "each is how often one symbol was seen", "--as words": "each is one observation"},
-        )
-    what = _member(reading, counts)
-    choices = {
-        f"--samples {way}s": f"each {way} is a {what}: {listed(names, 3) if names else f'{size:,} of them'}"
-        for way, names, size in (("row", rows, len(counts)), ("column", columns, counts.shape[1]))
-    }
-    if counts.shape[1] == 2 and rows is None and reading.kind is None:
-        choices = {
-            "--as histogram": "each row has a count, then how many symbols were seen that often",
-            "--as counts": "each row has a symbol, then its count",
-            **choices,
-        }
-        return ask(f"{table.where} has two columns of numbers, and does not say what they are.", choices)
-    return ask(f"{table.where} does not say whether its samples are the rows or the columns.", choices)
-
-
 def _refuse_numbers_as_header(table: Table, row_names: list[str]) -> None:
     """A first row such as 'Baum,2019,2020' could be a header."""
     first = table.head[0][1:]
     distinct = len(set(first)) == len(first) > 1 and all(
         cell.isdecimal() and int(cell[:20]) for cell in first
     )
-    if distinct and len(row_names) > 1 and _shape(row_names[0]) not in map(_shape, row_names[1:200]):
+    if distinct and len(row_names) > 1 and name_shape(row_names[0]) not in map(name_shape, row_names[1:200]):
         raise ask_about_header(table.where, table.head[0])
 
 

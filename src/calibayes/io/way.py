@@ -1,0 +1,76 @@
+"""Which way a wide table runs: whether its samples are the rows or the columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from calibayes.checks import listed
+from calibayes.data.roles import (
+    SAMPLE,
+    SYMBOL,
+    TAXONOMY,
+    UNITS,
+    has_role,
+    named_like,
+)
+from calibayes.errors import InputError
+from calibayes.io.options import PRESENCE, Reading, ask
+from calibayes.io.table import Table
+
+
+def evident_way(
+    table: Table,
+    naming: int | None,
+    described: list[int],
+    row_names: list[str] | None,
+    column_names: list[str] | None,
+    shape: tuple[int, ...],
+) -> str | None:
+    """'rows' or 'columns', where the names show which are the samples."""
+    corner = "" if naming is None else table.names[naming]
+    if has_role(corner, SAMPLE, SYMBOL):
+        return "rows" if has_role(corner, SAMPLE) else "columns"
+    ways = {
+        {SAMPLE: "rows", SYMBOL: "columns", None: None}[named_like(row_names or [])],
+        {SAMPLE: "columns", SYMBOL: "rows", None: None}[named_like(column_names or [])],
+    } - {None}
+    if any(has_role(table.names[column], TAXONOMY, SYMBOL) for column in described):
+        ways.add("columns")
+    if not ways and has_role(row_names[0] if row_names else "", UNITS):
+        return "columns"
+    if not ways and 1 in shape:
+        return "columns" if shape[1] == 1 else "rows"
+    return ways.pop() if len(ways) == 1 else None
+
+
+def which_way(
+    table: Table, reading: Reading, rows: list[str] | None, columns: list[str] | None, counts: NDArray[Any]
+) -> InputError:
+    """The error for a table that does not show its way."""
+    if reading.kind not in ("incidence", "counts") and counts.max() == 1 and counts.min() == 0:
+        return ask(f"{table.where} holds only 0s and 1s: presence and absence, not counts.", PRESENCE)
+    if len(counts) == 1 and not table.has_header:
+        return ask(
+            f"{table.where} has one row of numbers, which could be counts or observations.",
+            {"--as counts": "each is how often one symbol was seen", "--as words": "each is one observation"},
+        )
+    what = member(reading, counts)
+    choices = {
+        f"--samples {way}s": f"each {way} is a {what}: {listed(names, 3) if names else f'{size:,} of them'}"
+        for way, names, size in (("row", rows, len(counts)), ("column", columns, counts.shape[1]))
+    }
+    if counts.shape[1] == 2 and rows is None and reading.kind is None:
+        choices = {
+            "--as histogram": "each row has a count, then how many symbols were seen that often",
+            "--as counts": "each row has a symbol, then its count",
+            **choices,
+        }
+        return ask(f"{table.where} has two columns of numbers, and does not say what they are.", choices)
+    return ask(f"{table.where} does not say whether its samples are the rows or the columns.", choices)
+
+
+def member(reading: Reading, counts: NDArray[Any]) -> str:
+    """What one row or column of the table is."""
+    return "sampling unit" if reading.kind == "incidence" and counts.max() < 2 else "sample"
