@@ -275,3 +275,18 @@ def test_results_pickle_without_their_data():
 def test_bad_options(options, message):
     with pytest.raises(cb.InputError, match=message):
         cb.entropy(counts=COUNTS, **options)
+
+
+@pytest.mark.parametrize(("n", "fewest"), [(10, 16), (20, 58), (50, 349)])
+def test_all_singletons_allow_the_smallest_alphabet_that_could_give_them(n, fewest):
+    assert 0.024 < np.prod(1 - np.arange(n) / fewest) < 0.03  # the birthday problem
+    for size in (None, 2 * fewest):
+        result = cb.diversity(counts=[1] * n, order=(0.5, 1, 2), alphabet_size=size)
+        assert (result.low <= fewest).all()
+        assert result.high == pytest.approx([size or np.inf] * 3)
+
+
+def test_an_estimate_at_the_alphabets_limit_is_not_certain():
+    result = cb.diversity(counts=[1] * 50, order=(0, 1), alphabet_size=256)
+    assert result.estimate == pytest.approx([256, 256])
+    assert result.low[0] >= 50 and result.low[1] < 250

@@ -166,3 +166,13 @@ def test_what_is_and_is_not_taken_for_filtered():
 def test_bad_options(options, message):
     with pytest.raises(cb.InputError, match=message):
         cb.diversity(counts=COUNTS, **options)
+
+
+@pytest.mark.parametrize(("size", "n"), [(8, 3), (2000, 3), (30, 10), (200, 20)])
+def test_extrapolation_covers_an_even_population_that_hardly_repeats(size, n):
+    population, rng = populations.uniform(size), np.random.default_rng(size)
+    depths = [2 * n, 10 * n, 100 * n]
+    truth = np.array([[population.hill_at(depth, order) for depth in depths] for order in (0, 1)])
+    samples = {str(row): population.counts(rng, n) for row in range(100)}
+    curves = cb.rarefaction(counts=samples, order=(0, 1), depth=depths)
+    assert ((curves.low <= truth) & (truth <= curves.high)).mean(axis=0).min() >= 0.88

@@ -18,7 +18,7 @@ from calibayes.numerics.renyi import entropies, power_sum
 from calibayes.numerics.scores import ABOVE, BELOW, LIMITS, MIDDLE, ONE_SD, SCORES, gamma_noise, in_quadrature
 from calibayes.numerics.subsampling import jensen_gap, log_chance_missed
 from calibayes.numerics.tail import UNSEEN, Sample, count_chances, estimate_sum
-from calibayes.numerics.tail_prior import LOG_RATES, RATES, dictionary, poisson
+from calibayes.numerics.tail_prior import LOG_RATES, RATES, STEP, dictionary, poisson
 
 ORDERS = (0.0, 1.0, 2.0)
 FARTHEST = 1000  # a sample coverage that would take more than this many times the sample is out of reach
@@ -51,11 +51,13 @@ def hill_numbers(sample: Sample, depth: Floats, order: float) -> Floats:
         own = hill_numbers(sample.take(beyond), sample.trials[beyond], order)[0, :, :MIDDLE]
         tables[0, beyond, :MIDDLE] = np.maximum(tables[0, beyond, :MIDDLE], np.log(own) if order else own)
     tables = np.maximum(tables, 1) if order == 0 else np.exp(np.maximum(tables, 0))
-    return (
-        np.minimum(tables, np.maximum(depth[:, None], tables[..., MIDDLE, None]))
-        if sample.units is None
-        else tables
-    )
+    if (tiny := sample.tiny).any():
+        floor = _simpson(sample, depth)[0, tiny, :MIDDLE]
+        tables[0, tiny, :MIDDLE] = np.minimum(tables[0, tiny, :MIDDLE], floor)
+    if sample.units is not None:
+        return tables
+    tables[0, sample.unbounded & (depth > sample.total), MIDDLE + 1 :] = np.inf
+    return np.minimum(tables, np.maximum(depth[:, None], tables[..., MIDDLE, None]))
 
 
 def _allow_for_repeats(sample: Sample, depth: Floats, order: float, table: Floats) -> Floats:
@@ -63,7 +65,7 @@ def _allow_for_repeats(sample: Sample, depth: Floats, order: float, table: Float
     times, singles, doubles = depth / sample.trials, sample.rare[:, 0], sample.rare[:, 1]
     drawn, centre = times * sample.total, table[:, MIDDLE, None]
     repeat = (times * singles / (singles + 2 * times * (doubles + 1))) ** 2 * (1 - 1 / depth)
-    repeat *= 1 if order == 0 else 2 * np.log(2) / drawn
+    repeat *= 1 if order == 0 else 2 / drawn  # a pair costs 2 log 2, and a triple more than two pairs
     lack = (drawn if order == 0 else np.log(drawn)) - centre[:, 0]
     sd = centre[:, 0] - table[:, ONE_SD[0]]
     skew = np.minimum(sd**2 / np.maximum(lack, 1e-300), sd) / (1 + (times > 1) * (times - 1))
@@ -78,13 +80,16 @@ def _between_whole(at: Callable[[Floats], Floats], depth: Floats) -> Floats:
     return values if (whole == depth).all() else values + (depth - whole) * (at(np.ceil(depth)) - values)
 
 
-def _per_singleton(sample: Sample, kernels: Floats) -> Floats:
-    """For each sample's posterior shapes, the sum of that sample's kernel for each singleton."""
-    return dictionary().integrate_each(kernels, sample.shapes) / count_chances(1)[sample.shapes, 1]
+def _tables(
+    sample: Sample, g: Floats, kernels: Floats | None, newcomer: Floats, logs: bool = False
+) -> Floats:
+    """`kernels` are what g misses of a symbol at each rate, and `newcomer` is g at a count of 1.
 
-
-def _tables(sample: Sample, g: Floats, ratio: Floats | None, newcomer: Floats, logs: bool = False) -> Floats:
-    """`newcomer` is g at a count of 1. With `logs`, shapes are averaged on the scale of logarithms."""
+    With `logs`, shapes are averaged on the scale of logarithms.
+    """
+    ratio = None
+    if kernels is not None:
+        ratio = dictionary().integrate_each(kernels, sample.shapes) / count_chances(1)[sample.shapes, 1]
     if logs:
         fit = estimate_sum(sample, g, ratio, np.log, np.reciprocal)
         estimate = np.exp(fit.estimate)[:, None]
@@ -92,6 +97,14 @@ def _tables(sample: Sample, g: Floats, ratio: Floats | None, newcomer: Floats, l
     else:
         fit = estimate_sum(sample, g, ratio, np.positive, np.ones_like)
         estimate, shape = fit.estimate[:, None], fit.shape
+    if kernels is not None:
+
+        def if_even(left: Floats, log_rates: Floats) -> Floats:
+            places = np.ceil((np.minimum(log_rates, 1) - LOG_RATES[0]) / STEP).astype(np.intp).clip(0)
+            by_rate = np.take_along_axis(kernels, places, axis=1) * (np.exp(RATES) / RATES)[places]
+            return fit.seen[:, None] + left * by_rate - estimate
+
+        sample.allow_for_evenness(shape, if_even)
     unseen = (newcomer - fit.mean_step)[:, None] * UNSEEN
     whole = in_quadrature(shape, gamma_noise(fit.value, fit.variance), unseen)
     return estimate + np.array([whole, in_quadrature(shape)])
@@ -105,10 +118,10 @@ def _fewer_richness(sample: Sample, depth: Floats) -> Floats:
 
 def _more_richness(sample: Sample, depth: Floats) -> Floats:
     times = depth / sample.trials
-    ratio = _per_singleton(sample, -np.exp(-RATES) * np.expm1(-RATES * (times[:, None] - 1)))
+    kernels = -np.exp(-RATES) * np.expm1(-RATES * (times[:, None] - 1))
     newcomer = np.minimum(times, 2 + np.log(times))
     return _allow_for_luck(
-        sample, depth, _tables(sample, np.minimum(sample.counts, 1), ratio, newcomer, logs=True)
+        sample, depth, _tables(sample, np.minimum(sample.counts, 1), kernels, newcomer, logs=True)
     )
 
 
@@ -159,7 +172,7 @@ def _more_entropy(sample: Sample, depth: Floats) -> Floats:
     kernels = (hidden + column * (remaining - gap_there)) * (RATES < 5)
     g = term(sample.counts, sample.each(sample.total), sample.each(sample.trials), sample.each(back))
     newcomer = term(np.ones_like(back), sample.total, sample.trials, back)
-    return _tables(sample, g, _per_singleton(sample, kernels) / sample.total[:, None], newcomer)
+    return _tables(sample, g, kernels / sample.total[:, None], newcomer)
 
 
 def _simpson(sample: Sample, depth: Floats) -> Floats:
@@ -211,14 +224,14 @@ class Unseen:
         """The lower (0) or upper (1) 95% limit of `at(depth)`."""
         sample = self.sample
         further = np.maximum(depth / sample.trials - 1, 0)[:, None]
-        ratio, decay = None, np.ones(len(depth))
+        kernels, decay = None, np.ones(len(depth))
         if further.any():
             decay = np.where(depth > sample.trials, self.at(depth) / np.maximum(self.now, 1e-300), 1)
             kernels = RATES * np.exp(-RATES) * (np.exp(-RATES * further) - decay[:, None])
-            ratio = _per_singleton(sample, kernels) / sample.total[:, None]
+            kernels /= sample.total[:, None]
         g = self._terms(sample.counts, depth) * sample.each(decay)
         newcomer = np.minimum(depth / sample.trials, sample.trials / depth) / sample.total
-        return _tables(sample, g, ratio, newcomer)[0, :, LIMITS[side]]
+        return _tables(sample, g, kernels, newcomer)[0, :, LIMITS[side]]
 
     def depth_for(self, target: float, side: int | None = None) -> Floats:
         """The least depth, from 1, at which no more than `target` is unseen; infinite if out of reach.

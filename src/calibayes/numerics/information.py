@@ -123,8 +123,7 @@ def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats 
     alphabets = distinct[:2] + singles**2 / (doubles + 1) * (1 + (singles / np.sqrt(total)) ** 2)
     room = np.array([1e300, 1e300, alphabets.prod() - distinct[2]])
     fit, entropies = renyi.tsallis(sample, 1.0, room)
-    few_repeats = total - distinct < renyi.FEWEST_REPEATS
-    entropies[np.ix_(few_repeats, ABOVE)] = np.inf
+    entropies[sample.unbounded, MIDDLE + 1 :] = np.inf
 
     # One observation moves all three entropies at once, and much of that cancels.
     response = _response(sample, fit)
@@ -145,7 +144,7 @@ def table(joint: Joint, weights: Floats, inflation: float = 1.0, shifts: Floats 
         shift = weights @ shifts
         estimate += shift[MIDDLE]
         parts.append(np.sort(shift - shift[MIDDLE]))
-    if few_repeats[2]:
+    if sample.unbounded[2]:
         parts.append(np.where(SCORES * weights[2] > 0, np.copysign(np.inf, SCORES), 0))
     size = max(estimate, np.sqrt(variance[0]))
     noise = np.where(BELOW, SCORES * np.sqrt(variance), gamma_noise(np.array([size]), variance)[0])

@@ -11,21 +11,27 @@ from scipy.special import exp1, exprel, gamma, gammaincc
 
 from calibayes.checks import Floats
 from calibayes.numerics.histograms import Histograms
-from calibayes.numerics.scores import ABOVE, BELOW, MIDDLE, SCORES, gamma_noise, gamma_ratios, in_quadrature
+from calibayes.numerics.scores import (
+    ABOVE,
+    BELOW,
+    MIDDLE,
+    SCORES,
+    at_most,
+    gamma_noise,
+    gamma_ratios,
+    in_quadrature,
+)
 from calibayes.numerics.subsampling import mean_digamma
-from calibayes.numerics.tail import UNSEEN, Sample, Sum, count_chances, estimate_sum
+from calibayes.numerics.tail import SMALLEST_FITTED, UNSEEN, Sample, Sum, count_chances, estimate_sum
 from calibayes.numerics.tail_prior import LOG_RATES, RATES, dictionary
 
-FEWEST_REPEATS = 3
 _LAST_TSALLIS_ORDER = 1.5  # above it, Σ p^q may be too small to recover from 1 - Σ p^q
 _LAST_TAIL_ORDER = 6  # above it, rare symbols add nothing that matters
 _LAST_SUMMED_ORDER = 1e4  # above it, only the commonest symbol does
 _TRACELESS = np.searchsorted(LOG_RATES, -4)  # how rare the symbols are taken to be that left no trace
-_FEW_DOUBLES = 4
 _INCIDENCE_EVENNESS = 0.45
 _TAIL_NOISE = 0.55  # the rest is already in the spread of the tempered posterior
-_ONE = np.ones(1)
-_FEWEST_FOR_TAIL = 10
+_ONE, _ONE_TWO = np.ones(1), np.array([1.0, 2])
 _TINY = 1e-150
 
 
@@ -50,6 +56,7 @@ def entropies(sample: Sample, orders: Floats, alphabet_size: float | None = None
     """
     room = None if alphabet_size is None else alphabet_size - sample.histograms.distinct.astype(float)
     shannon = tsallis(sample, 1.0, room)[1]
+    shannon[sample.unbounded, MIDDLE + 1 :] = np.inf
     collision = _capped(power_sum(sample, 2.0), shannon) if orders.max() >= 2 else shannon
     tables = np.empty((len(shannon), len(orders), len(SCORES)))
     for place, order in enumerate(orders.tolist()):
@@ -62,21 +69,18 @@ def entropies(sample: Sample, orders: Floats, alphabet_size: float | None = None
             table = (
                 tsallis(sample, order, room)[1] if order <= _LAST_TSALLIS_ORDER else power_sum(sample, order)
             )
+            table[sample.unbounded, MIDDLE + 1 :] = np.inf
             table = _capped(table, shannon)
         else:
             table = _capped(_high_order(sample, order), collision)
         tables[:, place] = table
-    if (
-        sample.total.min() < _FEWEST_FOR_TAIL
-    ):  # so few draws are far from Poisson, but order 2 is still a floor
-        rows = np.ix_(sample.total < _FEWEST_FOR_TAIL, (orders > 0) & (orders < 2), BELOW)
+    if sample.tiny.any():
+        rows = np.ix_(sample.tiny, (orders > 0) & (orders < 2), BELOW)
         tables[rows] = np.minimum(tables, power_sum(sample, 2.0)[:, None])[rows]
-    if alphabet_size is not None:
-        return tables.clip(0, math.log(alphabet_size))
-    unbounded = sample.histograms.total - sample.histograms.distinct < FEWEST_REPEATS
-    if unbounded.any():
-        tables[np.ix_(unbounded, orders < 2, ABOVE)] = np.inf
-    return np.maximum(tables, 0)
+    if alphabet_size is None:
+        return np.maximum(tables, 0)
+    tables[:, orders > 0] = at_most(tables[:, orders > 0], math.log(alphabet_size))
+    return tables.clip(0, math.log(alphabet_size))
 
 
 def _capped(table: Floats, ceiling: Floats) -> Floats:
@@ -138,21 +142,19 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
 
     singles, doubles = sample.rare[:, :1], sample.rare[:, 1:2]
 
-    def if_even(scores: Floats) -> Floats:
-        """The deviations of the most even population that the counts allow, which no shape can undercut."""
-        rate = 2 * (np.sqrt(doubles + 0.5) - scores / 2) ** 2 / np.maximum(singles, 1)
-        least = singles * unit[:, None] * np.interp(np.log(rate), LOG_RATES, by_rate)
+    def if_even(left: Floats, log_rates: Floats) -> Floats:
+        """The deviations if only `left` singletons stayed so, and all rare symbols were equally likely."""
+        once, twice = term(_ONE_TWO, total[:, None], reference[:, None]).T[..., None]
+        least = left * unit[:, None] * np.interp(log_rates, LOG_RATES, by_rate)
+        least -= (singles - left) * (once - twice / 2)
         return np.minimum(scale(fit.seen[:, None] + least) - fit.estimate[:, None], 0)
 
-    # The prior was fitted to samples of 20 and more, and a survey's pool of species has a shorter tail.
-    if sample.units is not None or total.min() < 20:
-        evenness = np.maximum(1 - total / 20, 0 if sample.units is None else _INCIDENCE_EVENNESS)
-        move = evenness[:, None] * if_even(np.zeros(1))
+    # A survey's pool of species has a shorter tail than the prior expects.
+    if sample.units is not None or total.min() < SMALLEST_FITTED:
+        evenness = np.maximum(1 - total / SMALLEST_FITTED, 0 if sample.units is None else _INCIDENCE_EVENNESS)
+        move = evenness[:, None] * if_even(singles, np.log((2 * doubles + 1) / np.maximum(singles, 1)))
         fit = replace(fit, estimate=fit.estimate + move[:, 0], shape=fit.shape - move)
-    shape, sparse = fit.shape, doubles < 3 * _FEW_DOUBLES
-    if sparse.any():  # with so few doubletons the prior would decide the lower limits
-        further = np.minimum(if_even(SCORES[BELOW]) - shape[:, :MIDDLE], 0)
-        shape[:, :MIDDLE] += further * np.exp(-((doubles / _FEW_DOUBLES) ** 2)) * sparse
+    sample.allow_for_evenness(fit.shape, if_even)
 
     value = np.maximum(fit.value, _TINY)
     if gap >= 0:
@@ -164,7 +166,7 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     if room is not None:
         newcomer *= room > 0
     unseen = (newcomer * slope(value))[:, None] * UNSEEN
-    return fit, fit.estimate[:, None] + in_quadrature(shape, noise, unseen)
+    return fit, fit.estimate[:, None] + in_quadrature(fit.shape, noise, unseen)
 
 
 def _share_noise(log_share: Floats, rest: Floats, relative_variance: Floats) -> Floats:

@@ -61,6 +61,17 @@ def in_quadrature(*deviations: Floats) -> Floats:
     return SIGNS * np.sqrt(sum(np.maximum(part * SIGNS, 0) ** 2 for part in deviations))
 
 
+def at_most(tables: Floats, ceiling: float) -> Floats:
+    """Tables held under a known ceiling.
+
+    An estimate above it does not make the ceiling certain. The lower limits are then those of the
+    likelihood ratio to the ceiling, as Feldman and Cousins set them.
+    """
+    centre = tables[..., MIDDLE, None]
+    lower = centre - np.hypot(centre - tables[..., :MIDDLE], np.maximum(centre - ceiling, 0))
+    return np.minimum(np.concatenate([lower, tables[..., MIDDLE:]], axis=-1), ceiling)
+
+
 def gamma_noise(value: Floats, variance: Floats) -> Floats:
     """Deviations of a positive sum. They are normal where it is precise, and skewed where it is not."""
     events = np.minimum(value**2 / np.maximum(variance, 1e-150), 1e18) + 1e-3

@@ -17,7 +17,7 @@ from scipy.special import ndtr
 
 from calibayes.checks import Floats
 from calibayes.numerics.histograms import Histograms
-from calibayes.numerics.scores import ABOVE, CHANCES, MIDDLE, SCORES
+from calibayes.numerics.scores import ABOVE, BELOW, CHANCES, MIDDLE, SCORES
 from calibayes.numerics.tail_prior import Singles, dictionary, poisson
 
 POINTS = 512
@@ -29,6 +29,9 @@ STAGE_WORTH = np.array([200.0, 60, 20, 8, 4])
 _LEAST_INFORMATION = np.array([0, 0.01, 0.01, 0.01, 0.01])  # so that an empty class cannot say too much
 SPAN = 10
 _FEWEST_SHAPES = 50
+_FEW_DOUBLES = 4
+FEWEST_REPEATS = 3  # with fewer, nothing bounds the diversity above
+SMALLEST_FITTED = 20  # the prior was fitted to samples of this size and more
 _CLASS_OF = np.searchsorted(CLASS_STARTS, np.arange(SPAN), side="right") - 1
 _IN_CLASS = np.equal.outer(_CLASS_OF, np.arange(len(CLASS_STARTS))).astype(float)
 _STAGES = np.arange(1, len(CLASS_STARTS))[:, None]
@@ -107,6 +110,15 @@ class Sample:
         return self.total if self.units is None else self.units
 
     @cached_property
+    def unbounded(self) -> NDArray[np.bool_]:
+        return self.histograms.total - self.histograms.distinct < FEWEST_REPEATS
+
+    @property
+    def tiny(self) -> NDArray[np.bool_]:
+        """Samples too far from Poisson for the lower limits. Order 2 needs no model, and is their floor."""
+        return self.total < SMALLEST_FITTED / 2
+
+    @cached_property
     def rare(self) -> Floats:
         """The number of symbols with each of `SPAN` counts from the floor up."""
         entries, owners, places = self._low_entries
@@ -175,6 +187,21 @@ class Sample:
     @cached_property
     def _stage_scores(self) -> Singles:
         return _design(self.floor)[1].take(self.shapes, axis=0)
+
+    def allow_for_evenness(self, shape: Floats, if_even: Callable[[Floats, Floats], Floats]) -> None:
+        """With few doubletons the prior would decide the lower limits, so move them to an even population's.
+
+        That population is the one in which as many more singletons pair up as chance allows. `if_even` gives
+        its deviations from the singletons left and their log λ. `shape` is changed in place.
+        """
+        singles, doubles = self.rare[:, :1], self.rare[:, 1:2]
+        if (sparse := doubles < 3 * _FEW_DOUBLES).any():
+            pairs = (np.sqrt(doubles + 0.9) - SCORES[BELOW] / 2) ** 2
+            left = np.maximum(singles - 2 * (pairs - doubles), 0)
+            further = np.minimum(
+                if_even(left, np.log(2 * pairs / np.maximum(left, 1))) - shape[:, :MIDDLE], 0
+            )
+            shape[:, :MIDDLE] += further * np.exp(-((doubles / _FEW_DOUBLES) ** 2)) * sparse
 
     def influence(self, points: Floats) -> Floats:
         """How one more symbol of each rare count would move the posterior mean of `points`."""
