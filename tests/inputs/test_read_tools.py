@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from calibayes import InputError, read_counts
-from tests.inputs.helpers import TWO, read
+from tests.inputs.helpers import ONE, TWO, read
 
 
 def biom_hdf5(path, matrix):
@@ -70,3 +70,78 @@ def test_the_files_of_real_tools(shared):
                 for c in counts
             ]
             assert found == expected["samples"], name
+
+
+def test_mothur_count_tables(saved):
+    header = "Representative_Sequence\ttotal\tA\tB\n"
+    assert read(saved(header + "x\t1200\t1200\t0\ny\t3\t1\t2\nz\t2\t0\t2\n")) == TWO
+    compressed = f"#Compressed Format\n#2,A\t5,B\t\n{header}x\t1200\t2,1200\ny\t3\t2,1\t5,2\nz\t2\t5,2\n"
+    assert read(saved(compressed)) == TWO
+    for cut in (compressed.replace("\t5,2\nz", "\nz"), compressed.replace("2,1200", "1,1200")):
+        with pytest.raises(InputError, match=r"line \d: a row of a compressed count table"):
+            read(saved(cut))
+
+
+CLADES = [
+    (4, 4, "U", "unclassified"),
+    (18, 0, "R", "root"),
+    (17, 2, "G", "  Aus"),
+    (12, 11, "S", "    Aus bus"),
+    (1, 1, "S1", "      Aus bus K"),
+    (3, 3, "S", "    Aus cus"),
+    (1, 0, "G", "  Dus"),
+    (1, 1, "S", "    Dus eus"),
+]
+
+
+@pytest.mark.parametrize("minimizers", ["", "70\t60\t"])
+def test_kraken_reports(saved, minimizers):
+    report = saved(
+        "".join(f"  9.00\t{a}\t{b}\t{minimizers}{rank}\t7\t{name}\n" for a, b, rank, name in CLADES)
+    )
+    assert read(report) == ONE
+    assert "Left out 6 reads" in read_counts(report).notes[-1]
+    assert read(report, label="G") == {"data": {1: 1, 17: 1}}
+    with pytest.raises(InputError, match="label='G'"):
+        read(report, label="F")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "%\treads\ttaxReads\tkmers\tdup\tcov\ttaxID\trank\ttaxName\n100\t16\t0\t9\t1\tNA\t1\tno rank\troot\n"
+        + "".join(f"5.5\t{n}\t{n}\t9\t1.2\t2e-05\t{n}\tspecies\t  s{n}\n" for n in (12, 3, 1)),
+        "name\ttaxonomy_id\ttaxonomy_lvl\tkraken_assigned_reads\tadded_reads\tnew_est_reads\t"
+        "fraction_total_reads\na\t7\tS\t10\t2\t12\t0.75\nb\t8\tS\t2\t1\t3\t0.19\nc\t9\tS\t1\t0\t1\t0.06\n",
+        "junction\tduplicate_count\tclone_id\tcell_id\nTGT\t12\tNA\tNA\nTGC\t3\tNA\tNA\nTGA\t1\tNA\tNA\n",
+        "junction\tduplicate_count\tclone_id\nTGT\t12\t1\nTGC\t3\t2\nTGA\t1\t3\nTGG\t5\tNA\n",
+        "JUNCTION\tCONSCOUNT\tDUPCOUNT\tCLONE\nTGT\t40\t12\t1\nTGC\t9\t3\t2\nTGA\t5\t1\t3\n",
+        "n_species,count\n1,1\n0,2\n1,3\n1,12\n",
+        "count,symbols,Remarks\n1,1,a\n3,1,b\n12,1,c\n",
+    ],
+)
+def test_one_sample_from_a_tool(saved, content):
+    assert read(saved(content)) == ONE
+
+
+def test_brackens_combined_table(saved):
+    header = "name\ttaxonomy_id\tA_num\tA_frac\tB_num\tB_frac\n"
+    rows = "a\t7\t1200\t0.99\t0\t0.0\nb\t8\t1\t0.01\t2\t0.5\nc\t9\t0\t0.0\t2\t0.5\n"
+    assert list(read(saved(header + rows)).values()) == list(TWO.values())
+
+
+@pytest.mark.parametrize("header", ["", "#SampleID\tMetaphlan2_Analysis\n"])
+def test_a_list_with_every_rank_is_refused(saved, header):
+    with pytest.raises(InputError, match="one rank"):
+        read(saved(header + "d__A\t100\nd__A|s__b\t60\nd__A|s__c\t40\n"))
+
+
+def test_reads_behind_a_consensus_are_not_added_unasked(saved):
+    with pytest.raises(InputError, match="count='rows'"):
+        read(saved("junction\tconsensus_count\tclone_id\nTGT\t40\t1\nTGC\t9\t1\nTGA\t5\t2\n"))
+
+
+def test_uniq_c_puts_the_number_of_symbols_first(saved):
+    assert read(saved("    900 1\n     40 2\n      1 7\n"), kind="histogram") == {
+        "data": {1: 900, 2: 40, 7: 1}
+    }

@@ -49,7 +49,7 @@ _COUNT_OPTIONS = (
     ),
     click.option("--fold", is_flag=True, help="Drop case from text, and outer punctuation from words."),
     click.option("--pool", is_flag=True, help="Add all samples of all files into one."),
-    click.option("--label", help="The label of a mothur file, such as 0.03."),
+    click.option("--label", help="The label of a mothur file (0.03), or the rank of a Kraken report (G)."),
     _SHEET,
     click.option("--ignore", metavar="NAME", multiple=True, help="A column to leave out. May be repeated."),
     click.option(

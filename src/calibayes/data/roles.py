@@ -24,12 +24,16 @@ SAMPLE = _words(
     "repertoire subject patient donor trap stand document doc unit samplingunit relev[eé]",
     _NAMING,
 )
+_VARIANT = "otu asv zotu esv sv"
+_CLASS = "type category item character"
 SYMBOL = _words(
-    "species spp? taxon taxa otu asv zotu esv sv feature symbol token word term type kmer ngram item "
+    f"{_VARIANT} {_CLASS} species spp? taxon taxa feature symbol token word term kmer ngram "
     "clonotype rawclonotype clone morphospecies scientific common speciescommon speciesscientific "
-    "clade category allele haplotype character esp[eè]ce esp[eé]cie specie soort",
+    "clade allele haplotype esp[eè]ce esp[eé]cie specie soort",
     _NAMING,
 )
+VARIANT = _words(_VARIANT, _NAMING)  # symbols that are finer than species
+CLASS = _words(_CLASS, _NAMING)  # symbols only where nothing else is; a site has a type too
 NAME = _words(
     "id name label key code x v1 index row rowname rownames rowlabels unnamed0 var1 no nr sn s[lr]?no"
 )
@@ -37,40 +41,47 @@ COUNT = _words(
     "counts? abundances? abund freq frequency reads readcounts? numreads nreads clones clonecounts? "
     "duplicatecount consensuscount umis umicounts? uniqueumicount uniquemoleculecount templates seqreads "
     "counttemplatesreads counttemplates countreads individuals individualcount numberofindividuals "
-    "occurrences newestreads uniquetagcountmolecule copy"
+    "occurrences newestreads uniquetagcountmolecule copy dupcount"
 )
 # Too common as the name of a sample or a species to pick a column from among several of numbers.
 WEAK_COUNT = _words("n len size number num total value quantity")
 TAXONOMY = _words(
     "taxonomy consensuslineage lineage classification domain superkingdom kingdom phylum class order family "
-    "subfamily genus sequence seq repseq representativesequence taxid ncbitaxid taxonomyid confidence"
+    "subfamily genus sequence seq repseq representativesequence taxid ncbitaxid taxonomyid confidence "
+    r"rank\d pident evalue bitscore"
 )
 # What a sheet says about its rows or columns. Neither a sample nor a species is called so.
 _ASIDE = (
     "year latitude longitude (?:elev|elevation|altitude|(?:water)?depth)(?:[ck]?m|ft|masl)? "
     "(?:soil|water|air)?(?:ph|temp(?:erature)?(?:deg)?[cf]?|moisture|salinity(?:ppt|psu)?) area(?:ha|k?m2) "
     "canopycover rainfall(?:mm)? length notes? comments? remarks? description mean average median stdev "
-    "(?:species|taxon|taxa)?richness (?:no|num|number|n|total)(?:of)?(?:species|taxa|otus|asvs) "
+    "(?:species|taxon|taxa)?richnesss? (?:no|num|number|n|total)(?:of)?(?:species|taxa|otus|asvs) "
     "(?:shannon|simpson)(?:index|diversity|h|d|wiener[a-z]*) evenness "
-    "easting northing rank code aphiaid biomass"
+    "easting northing rank code aphiaid biomass habitat observers? weather cumulative[a-z]* "
+    "krakenassignedreads addedreads presentin"
 )
 ASIDE = _words(_ASIDE)
 COVARIATE = _words(
     f"{_ASIDE} month week day date time season lat lon long replicate rep block age treatment "
-    "trap(?:days|nights)"
+    "trap(?:days|nights) slope aspect distance(?:k?m)? (?:effort|duration)(?:min|h)? wind"
 )
 _OF_TEXT = _words("word token term ngram doc document", _NAMING)
 RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
 TOTAL = _words(
     "totals? sums? grandtotal all(?:sites|plots|samples|species|taxa)? overall "
     "summe gesamt totaal totale somme suma "
-    "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? [a-z]*subtotals? total[a-z]+ sumof[a-z]+"
+    "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? [a-z]*subtotals? total[a-z]+ sumof[a-z]+ "
+    "sum(?:templates|reads)"
 )
 UNITS = _words(
     "(?:numberof|noof|num|total)(?:sampling)?(?:units|plots|samples|traps|quadrats) "
     "n?t n?units n?samplingunits? n?plots n(?:samples|traps|quadrats|sites)"
 )
-_SHARES = re.compile(r"%|percent|\bpct\b|proportion|rel(?:ative)?[\W_]*abund", re.IGNORECASE)
+_SHARES = re.compile(  # but 'Salt 5%' and 'Fraction 2' are samples
+    r"(?<!\d)%|percent|\bpct\b|proportion|rel(?:ative)?[\W_]*abund|_frac$|^fraction_total|^share$",
+    re.IGNORECASE,
+)
+_BINOMIAL = re.compile(r"[A-Z][a-z]+[ ._](?:[a-z]{2,}(?:a|ae|i|is|us|um|ans|ens|oides)|spp?\.?\d*)")
 _SEQUENCE = re.compile(r"[ACGTUN]{20,}|[0-9a-f]{32}|[dk]__.*")
 _NUMBERED = re.compile(r"([^\W\d_]+)[\W_]*(?:\d+[a-zA-Z]?|(?<=[\W_])[A-Za-z]|(?<=[a-z])[A-Z])")
 
@@ -100,6 +111,11 @@ def named_like(names: Sequence[str]) -> re.Pattern[str] | None:
     """SAMPLE for names such as 'Plot 1', SYMBOL for 'OTU_7' or DNA, None where most say nothing."""
     roles = [_role_of_member(name) for name in names[:100]]
     return next((role for role in (SAMPLE, SYMBOL) if roles.count(role) > len(roles) / 2), None)
+
+
+def are_binomials(names: Sequence[str]) -> bool:
+    """Whether most names look like Latin names of species. Sites may too, so this decides nothing alone."""
+    return 2 * sum(bool(_BINOMIAL.fullmatch(name)) for name in names[:100]) > len(names[:100])
 
 
 def _role_of_member(name: str) -> re.Pattern[str] | None:

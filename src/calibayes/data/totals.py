@@ -31,8 +31,11 @@ def without_totals(tally: Tally) -> Tally:
     else:
         by_symbol = tally.cells.sum(axis=0, dtype=float)
     by_sample = tally.histograms.total
-    rows, columns = _named_totals(samples, by_sample), _named_totals(labels, by_symbol)
+    rows = _named_totals(samples, by_sample) or _last_if_half(by_sample, by_symbol)
+    columns = _named_totals(labels, by_symbol) or (_last_if_half(by_symbol, by_sample) if labels else [])
     if not rows and not columns:
+        if height == 1 and width > 5 and 2 * by_symbol[-1] == by_symbol.sum() > 0:
+            return tally.noting("The last count is the sum of the others. If it is a total, remove it.")
         return tally
 
     cells = as_sparse(tally.cells)
@@ -88,6 +91,12 @@ def _named_totals(names: Sequence[Any] | None, sums: NDArray[Any]) -> list[int]:
         return []
     named = [at for at in largest if has_role(names[at], TOTAL, COUNT)]
     return named or [at for at in largest if at > 2 and names[at] == "N"]  # not the N of Y and N
+
+
+def _last_if_half(sums: NDArray[Any], across: NDArray[Any]) -> list[int]:
+    """The last line, whatever its name, where too many cells would have to add up for it to be chance."""
+    is_large = np.count_nonzero(sums) > 3 and np.count_nonzero(across > 10) > 2
+    return [len(sums) - 1] if is_large and 2.0 * sums[-1] == sums.sum(dtype=float) else []
 
 
 def _sums_of_others(named: list[int], own: Any, across: Any, values: Integers, size: int) -> list[int]:

@@ -103,7 +103,7 @@ def read_json(source: Source) -> Tally:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
-            f"{source.name} is JSON, but is truncated or is not a BIOM table: {error}. "
+            f"{source.name} is JSON, but is truncated or is not a BIOM table: {str(error).rstrip('.')}. "
             "To count it as text, give --as lines."
         ) from None
     from scipy.sparse import coo_array

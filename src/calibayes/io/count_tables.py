@@ -9,6 +9,7 @@ import numpy as np
 
 from calibayes.checks import listed
 from calibayes.data.roles import (
+    CLASS,
     COUNT,
     NAME,
     RECEPTOR,
@@ -23,13 +24,17 @@ from calibayes.data.roles import (
 )
 from calibayes.errors import InputError
 from calibayes.io.count_cells import looks_like_counts
-from calibayes.io.described import has_row_for_each, is_label_column
+from calibayes.io.described import has_row_for_each, label_columns
 from calibayes.io.long import Roles, list_roles
-from calibayes.io.numbers import is_missing, to_numbers
+from calibayes.io.numbers import to_numbers
 from calibayes.io.options import AS_TEXT, Reading, ask, ask_about_header, option
 from calibayes.io.receptors import receptors_without_counts, single_cell_roles
 from calibayes.io.table import Table
 
+_CONSENSUS = re.compile(r"consensuscount")
+_SIZE = re.compile(r"size")  # of a cluster, or of one animal
+_GROUP = re.compile(r"group")  # of species, as often as of samples
+_MOST_MEASUREMENTS = 8
 _ROW_COUNT = re.compile(r"n")  # as dplyr names it
 _CELL = re.compile(r"cellid|barcode|cellbarcode")
 
@@ -43,11 +48,13 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
     free = [at for at in range(len(table.names)) if at not in ignored | chosen]
     if reading.column is not None and reading.count is None and _names_counts(table, reading):
         reading = replace(reading, column=None, count=reading.column)
+    labels = label_columns(table, reading)
+    numeric = [at for at in free if at not in labels and table.is_numeric(at)]
     receptors = bool(with_role(table.names[:200], RECEPTOR))
     named = [at for at in free if has_role(table.names[at], COUNT) and any(table.first_cells(at))]
     # The AIRR format's consensus_count is the reads behind a molecule, not the number of molecules.
-    named = [at for at in named if key(table.names[at]) != "consensuscount"] or named
-    cell = next((at for at in with_role(table.names[:200], _CELL) if any(table.first_cells(at))), None)
+    named = [at for at in named if not has_role(table.names[at], _CONSENSUS)] or named
+    cell = next((at for at in with_role(table.names[:200], _CELL) if not table.is_empty(at)), None)
     if reading.kind == "lines":
         reading = replace(reading, count="rows")
     if cell is not None and (receptors or reading.count == "cells"):
@@ -55,15 +62,21 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
     if reading.count is not None:
         return list_roles(table, reading, _count_column(table, reading.count), receptors=receptors)
 
-    numeric = [at for at in free if table.is_numeric(at) and not is_label_column(table, at)]
-    is_long = receptors or bool(chosen) or all(with_role(table.names[:20], role) for role in (SAMPLE, SYMBOL))
+    naming = [name for at, name in enumerate(table.names[:20]) if at not in numeric]
+    # One column of receptors, and then only numbers, is a table like any other.
+    if receptors and not named and numeric and set(numeric) | labels | {0} == {0, *free}:
+        receptors = with_role(table.names, RECEPTOR) != [0]
+    is_long = receptors or bool(chosen) or all(with_role(naming, role) for role in (SAMPLE, SYMBOL))
     if not named and is_long:
         # Beside a column of tokens, `size` or `value` is more likely a measurement than a count.
         usual = WEAK_COUNT if reading.column is None else _ROW_COUNT
         named = [at for at in numeric if has_role(table.names[at], usual) and key(table.names[at]) != "total"]
     if named:
         count = _one_count_column(table, reading, named, [] if is_long else numeric)
-        return None if count is None else list_roles(table, reading, count, receptors=receptors)
+        if count is None:
+            return None
+        roles = list_roles(table, reading, count, receptors=receptors)
+        return replace(roles, count_is_guess=has_role(table.names[count], _CONSENSUS, _SIZE))
     if reading.column is not None:
         return list_roles(table, reading, None)
     shares = [at for at in numeric if names_shares(table.names[at])]
@@ -71,14 +84,37 @@ def long_roles(table: Table, reading: Reading) -> Roles | None:
         return receptors_without_counts(table, reading)
     if receptors or (shares and not any(looks_like_counts(table.first_cells(at)) for at in numeric)):
         return list_roles(table, reading, shares[0])  # which refuses them, with the reason
-    others = [at for at in free[1:] if at not in numeric and not is_label_column(table, at)]
-    if numeric and not is_long and any(table.names[at] and _is_empty(table, at) for at in others):
+    if (
+        numeric
+        and not is_long
+        and any(table.names[at] and table.is_empty(at) for at in set(free[1:]) - labels)
+    ):
         return None  # a sample of a wide table, which must not vanish
-    return _unnamed_roles(table, reading, [at for at in numeric if at not in shares] or numeric)
+    numeric = [at for at in numeric if at not in shares] or numeric
+    if len(numeric) > 1 and not reading.samples:
+        _refuse_records(table, numeric)
+    return _unnamed_roles(table, reading, numeric)
 
 
-def _is_empty(table: Table, column: int) -> bool:
-    return all(map(is_missing, table.first_cells(column)))
+def _refuse_records(table: Table, numeric: list[int]) -> None:
+    """Stop where a few columns of numbers stand beside species that repeat, as a wide table's do not."""
+    if len(numeric) > _MOST_MEASUREMENTS or named_like([table.names[at] for at in numeric]):
+        return
+    samples, symbols = (with_role(table.names, role) for role in (SAMPLE, SYMBOL))
+
+    def repeats(columns: list[int]) -> bool:
+        rows = {tuple(cells[at] for at in columns) for cells in table.head}
+        return bool(columns) and 2 * len(rows) <= len(table.head)
+
+    texts = [at for at in range(len(table.names)) if not table.is_numeric(at)]
+    if set(symbols) - set(with_role(table.names, CLASS)) and (
+        repeats(texts) or (repeats(samples) and not has_role(table.names[samples[0]], _GROUP))
+    ):
+        raise ask(
+            f"{table.where} repeats its rows' names, and does not say which column holds counts, if any.",
+            {option("count", table.names[at]): "add up that column" for at in numeric}
+            | {"--count rows": "each row is one observation", "--samples columns": "each column is a sample"},
+        )
 
 
 def _names_counts(table: Table, reading: Reading) -> bool:
@@ -164,13 +200,5 @@ def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles 
     is_named = with_role(table.names, SAMPLE, SYMBOL, NAME) or named_like([name]) or not all(table.names)
     if table.has_header and reading.header is None and not is_named and re.search(r"\b\d+\b", name):
         raise ask_about_header(table.where, table.names)
-    guess = (
-        table.has_header and not has_role(name, WEAK_COUNT) and reading.kind is None and len(table.names) < 3
-    )
-    return replace(roles, count_is_guess=guess or _is_measurement(name))
-
-
-def _is_measurement(name: str) -> bool:
-    return bool(
-        re.search(r"dbh|diam|height|weight|mass|cover|age\b|[_ (](?:[cm]?m|[km]?g)\b", name.casefold())
-    )
+    is_known = has_role(name, WEAK_COUNT) and not has_role(name, _SIZE)
+    return replace(roles, count_is_guess=table.has_header and not is_known and reading.kind != "counts")

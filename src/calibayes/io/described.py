@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,26 +18,47 @@ from calibayes.data.roles import (
     are_words,
     has_role,
     key,
+    named_like,
+    with_role,
 )
+from calibayes.data.whole import NEEDS_OBSERVATIONS
+from calibayes.errors import InputError
+from calibayes.io.options import Reading
 from calibayes.io.table import Table
 
 
-def is_label_column(table: Table, column: int) -> bool:
-    """Whether a column of numbers names or describes the rows, such as plot numbers or years."""
-    name = table.names[column]
+def label_columns(table: Table, reading: Reading) -> set[int]:
+    """The columns that name or describe the rows even if they hold numbers, such as plots or years."""
     if not table.has_header:
-        return False
-    if column > 1 and has_role(name, SAMPLE, SYMBOL, TAXONOMY, COVARIATE) and are_words(table.names, ""):
-        return False
-    if has_role(name, SAMPLE, SYMBOL, TAXONOMY) and not has_role(name, UNITS):
-        return True
-    if has_role(name, COVARIATE):  # beside a row for each species, Treatment is the name of a sample
-        return has_role(name, ASIDE) or not has_row_for_each(table, 0, SYMBOL)
-    if column > 0 or len(table.names) == 1:
-        return key(name) == "id"
-    if not name or (has_role(name, NAME) and key(name) not in ("x", "v1")):
-        return True
-    return len(table.head) > 5 and could_be_row_names(table) and table.head[-1][0] == str(len(table.head))
+        return set()
+    names, first = table.names, table.first_cells(0)
+    any_name_goes = 1 if reading.contingency else 2 if are_words(names, "") else len(names)
+    symbols_in_rows = reading.samples == "columns" or has_row_for_each(table, 0, SYMBOL)
+    perhaps_in_rows = symbols_in_rows or not (
+        reading.samples
+        or len(set(first)) < len(first)
+        or table.is_numeric(0)
+        or with_role(names[:20], SAMPLE)
+        or named_like(first) is SAMPLE
+        or named_like(names) is SYMBOL
+    )
+
+    def is_label(column: int, name: str) -> bool:
+        if column >= any_name_goes and name:
+            return False
+        if (has_role(name, SAMPLE, SYMBOL, TAXONOMY) and not has_role(name, UNITS)) or key(name) == "id":
+            return not (symbols_in_rows and _has_zeros(table.first_cells(column)))  # a sample called Donor
+        if has_role(name, COVARIATE):  # beside a row for each species, Treatment is the name of a sample
+            return has_role(name, ASIDE) or not perhaps_in_rows
+        if len(names) == 1 or (name and not has_role(name, NAME) and column > 0):
+            return False
+        if column > 0:
+            return _numbers_rows(table, column)
+        if not name or (has_role(name, NAME) and key(name) not in ("x", "v1")):
+            return True
+        return len(first) > 5 and could_be_row_names(table) and first[-1] == str(len(first))
+
+    return {column for column, name in enumerate(names) if is_label(column, name)}
 
 
 def has_row_for_each(table: Table, column: int, role: re.Pattern[str]) -> bool:
@@ -61,3 +83,28 @@ def could_be_row_names(table: Table) -> bool:
 def name_shape(name: str) -> str:
     """What the names of a series, such as S1 and S2 or A and B, have in common."""
     return re.sub(r"\d+", "0", name) if len(name) > 1 else "a"
+
+
+def refuse_nested_ranks(table: Table, names: Sequence[str]) -> None:
+    """Stop at lineages as MetaPhlAn and Kraken write them, with a row for every rank."""
+    known = set(names)
+    nested = next((name for name in names if "|" in name and name.rpartition("|")[0] in known), None)
+    if nested:
+        raise InputError(
+            f"{table.where} has a row for {nested[:80]!r} and one for the rank above it, so it counts the "
+            f"same organisms several times. Keep the rows of one rank. {NEEDS_OBSERVATIONS}"
+        )
+
+
+def _has_zeros(cells: list[str]) -> bool:
+    """Whether numbers vary and repeat 0, as counts do and the numbers of plots or species do not."""
+    return cells.count("0") + cells.count("0.0") > 1 and len(set(cells)) > 3
+
+
+def _numbers_rows(table: Table, column: int) -> bool:
+    """Whether a column counts the rows or, without a name, never repeats, as an index saved with a frame."""
+    cells = table.first_cells(column)
+    if not table.names[column]:
+        return len(set(cells)) == len(cells) > 2 and table.names.count("") < 3
+    runs = (list(map(str, range(low, low + len(cells) - 1))) for low in (0, 1))  # the last may be a total
+    return len(cells) > 3 and cells[:-1] in runs

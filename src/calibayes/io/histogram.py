@@ -9,10 +9,12 @@ import numpy as np
 from calibayes.checks import listed
 from calibayes.data.arrays import tally_histogram
 from calibayes.data.roles import (
+    ASIDE,
     COUNT,
     SYMBOL,
     WEAK_COUNT,
     has_role,
+    key,
 )
 from calibayes.data.tally import Tally
 from calibayes.errors import InputError
@@ -30,33 +32,36 @@ _JELLYFISH_CAP = 10_001
 
 def is_histogram(table: Table, reading: Reading) -> bool:
     """Whether the table is said, by option or by its header, to hold counts of counts."""
-    if reading.kind or reading.samples or reading.column or reading.count or len(table.names) != 2:
+    if reading.kind or reading.samples or reading.column or reading.count or reading.by:
         return reading.kind == "histogram"
-    often, many = table.names
-    if not has_role(often, COUNT, _HOW_OFTEN) or not table.is_numeric(0) or not table.is_numeric(1):
+    columns = _columns(table)
+    if len(columns) != 2 or not all(map(table.is_numeric, columns)):
         return False
-    rises = len(table.head) > 1 and (np.diff(to_numbers(table.first_cells(0), ".")) > 0).all()
-    if rises and has_role(many, COUNT, SYMBOL, WEAK_COUNT) and not has_role(many, _HOW_MANY):
+    often, many = (table.names[at] for at in columns)
+    if not has_role(often, COUNT, _HOW_OFTEN):
+        return False
+    is_said = has_role(many, _HOW_MANY) and (table.names[0] != many or key(many) not in ("kmers", "symbols"))
+    steps = np.diff(to_numbers(table.first_cells(columns[0]), "."))
+    rises = len(steps) > 0 and (steps > 0).all()
+    if rises and not is_said and has_role(many, COUNT, SYMBOL, WEAK_COUNT):
         raise ask(
             f"{table.where} has the columns {listed(table.names)}, which could be a histogram or a list.",
             {
-                "--as histogram": "a count, then how many symbols have it",
+                "--as histogram": "counts, and how many symbols have each",
                 "--count NAME": "symbols and their counts",
             },
         )
-    return has_role(many, _HOW_MANY)
+    return is_said
 
 
 def read_histogram(table: Table, reading: Reading) -> Tally:
     """Two columns: a count, and how many symbols were seen that many times."""
-    columns = [at for at, name in enumerate(table.names) if name]
+    columns = _columns(table)
     if len(columns) != 2:
         raise InputError(
             f"A histogram has two columns, a count and how many symbols have it; "
             f"{table.where} has {len(columns)}."
         )
-    if has_role(table.names[columns[0]], _HOW_MANY):
-        columns.reverse()
     count, symbols = (
         cell_counts(table, codes[:, None], texts, [column], reading, blank_is_zero=False)[:, 0]
         for column, (codes, texts) in zip(columns, table.coded(columns), strict=True)
@@ -74,3 +79,11 @@ def read_histogram(table: Table, reading: Reading) -> Tally:
             "undercounted and the entropy comes out too high. Raise --high in jellyfish histo."
         )
     return tally
+
+
+def _columns(table: Table) -> list[int]:
+    """The columns besides row names and remarks, with the one named like a number of symbols last."""
+    columns = [at for at, name in enumerate(table.names) if name]
+    if len(columns) > 2:
+        columns = [at for at in columns if not has_role(table.names[at], ASIDE)]
+    return sorted(columns, key=lambda at: has_role(table.names[at], _HOW_MANY))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from calibayes.checks import plural
-from calibayes.data.roles import COUNT, NAME, SAMPLE, SYMBOL, has_role
+from calibayes.data.roles import COUNT, NAME, SAMPLE, SYMBOL, has_role, with_role
 from calibayes.errors import InputError
 from calibayes.io.numbers import is_missing, is_number, mostly_numbers
 
@@ -19,6 +19,9 @@ SEPARATORS = ("\t", ";", ",", "|", SPACES)  # in order of preference
 UNQUOTED = ("\t", SPACES, SINGLE)  # files with these often have " as a token, and rarely quote a line end
 _MOST_COLUMNS = 100  # looked at to tell a header from data
 _UNIT = re.compile(r"[(\[]\D.*[)\]]|")  # in a row under the header
+_BARE_UNIT = re.compile(
+    r"(?:(?:[kcmµun]?[mgsLV][23²³]?|min|h|days?|years?|ha|%|°[CF]|degC|pp[mbt]|k?Hz|k?Pa)(?:/\w+)?)?|:?-{3,}:?"
+)
 _BAD_NUMBER = re.compile(r"[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
 
 
@@ -128,8 +131,11 @@ def find_layout(rows: Sequence[Row], where: str, header: bool | None = None) -> 
         ends = [row.cells[-1] for row in below if len(row.cells) == width]
         remarks = not all(ends) and not mostly_numbers(ends) and has_role(names[0], SAMPLE, SYMBOL)
         names = ["", *names] if any(ends) and not remarks else [*names, ""]
+        full = [row for row in below if len(row.cells) == width]
+        if names[-1] and not names[0] and len({row.cells[0] for row in full}) < len(full):  # R's never repeat
+            raise ragged(where, full[0].line, width, width - 1)
     units = [cell for j, cell in enumerate(below[0].cells) if j in numeric] if below else []
-    if any(units) and all(map(_UNIT.fullmatch, units)):
+    if any(units) and (all(map(_UNIT.fullmatch, units)) or all(map(_BARE_UNIT.fullmatch, below[0].cells))):
         top = below[0]
         skipped.append(top.line)
     start = next((row.line for row in rows if row.line > top.line and not _is_remark(row)), rows[-1].line + 1)
@@ -198,6 +204,10 @@ def _is_text_row(row: Row, numeric: Sequence[int]) -> bool:
     return not any(map(is_number, cells)) and not all(map(is_missing, cells))
 
 
+def _names_roles(row: Row) -> bool:
+    return has_role(row.cells[0], SYMBOL) or bool(with_role(row.cells, COUNT))
+
+
 def _is_title(rows: Sequence[Row], index: int, width: int, numeric: Sequence[int]) -> bool:
     row, later = rows[index], rows[index + 1 : index + 30]
     if not later:
@@ -220,7 +230,7 @@ def _is_title(rows: Sequence[Row], index: int, width: int, numeric: Sequence[int
             len(row.cells) == 1
             and (0 not in numeric or (later[0].cells[0] == "1" and " " not in row.cells[0]))
         )
-    if header_next and (len(row.cells) < width or apart or any(has_role(c, COUNT) for c in later[0].cells)):
+    if header_next and (len(row.cells) < width or apart or _names_roles(later[0])):
         return True
     header = next((other for other in later if other.filled > row.filled), None)
     if header is None or row.filled > max(header.filled - 2, header.filled // 2):

@@ -11,12 +11,25 @@ import numpy as np
 
 from calibayes.checks import listed, plural
 from calibayes.data.codes import codes as number_symbols
-from calibayes.data.roles import COVARIATE, NAME, SAMPLE, SYMBOL, TAXONOMY, TOTAL, has_role, key, with_role
+from calibayes.data.roles import (
+    CLASS,
+    COVARIATE,
+    NAME,
+    SAMPLE,
+    SYMBOL,
+    TAXONOMY,
+    TOTAL,
+    VARIANT,
+    has_role,
+    key,
+    with_role,
+)
 from calibayes.data.tally import Tally
 from calibayes.data.tokens import Coded, tally_coded, without_blanks
 from calibayes.data.totals import without_totals
 from calibayes.errors import InputError
-from calibayes.io.count_cells import cell_counts
+from calibayes.io.count_cells import cell_counts, looks_like_counts
+from calibayes.io.described import refuse_nested_ranks
 from calibayes.io.options import Reading, ask, option
 from calibayes.io.table import Table
 
@@ -51,9 +64,11 @@ def list_roles(table: Table, reading: Reading, count: int | None, *, receptors: 
         taxa = [at for at in named(TAXONOMY) if at in texts]
         unknown = [at for at in texts if at not in taxa]
         lone = free if len(free) == 1 and not named(SAMPLE) else []
-        symbol = next(iter(named(SYMBOL) or named(NAME)[-1:] or unknown[-1:] or taxa[-1:] or lone), None)
+        finest = named(VARIANT) or [at for at in named(SYMBOL) if at not in named(CLASS)] or named(SYMBOL)
+        symbol = next(iter(finest or named(NAME)[-1:] or unknown[-1:] or taxa[-1:] or lone), None)
     elif symbol is None:
-        symbol = next((at for at in named(SYMBOL) if "clon" in key(table.names[at])), None)
+        clones = (at for at in named(SYMBOL) if "clon" in key(table.names[at]) and not table.is_empty(at))
+        symbol = next(clones, None)
     free = [at for at in free if at != symbol]
     if sample is None and (count is not None or reading.column is None):
         # In the AIRR format a repertoire is the unit of analysis.
@@ -65,12 +80,17 @@ def list_roles(table: Table, reading: Reading, count: int | None, *, receptors: 
         at
         for at in free
         if sample is None and not receptors and not reading.pool and count is not None and table.names[at]
-        if at not in named(TAXONOMY, SYMBOL, NAME) and (not table.is_numeric(at) or at in named(COVARIATE))
+        if at not in named(TAXONOMY, SYMBOL)
+        if not table.is_numeric(at)
+        or at in named(COVARIATE)
+        or (len(free) == 1 and looks_like_counts(table.first_cells(at)))
     ]
     symbols: tuple[int, ...] = () if symbol is None else (symbol,)
     if reading.column is None and symbol is not None and key(table.names[symbol]) == "species":
         symbols = (*(at for at in free if key(table.names[at]) == "genus"), symbol)
-    return Roles(symbols, count, sample, cluster, spare=tuple(spare))
+    return Roles(
+        symbols, count, sample, cluster, spare=tuple(spare), blanks=("None", "NA") if receptors else ()
+    )
 
 
 def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
@@ -104,6 +124,8 @@ def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
         sample = _sample_among_spare(table, roles, symbol, coded)
     elif not roles.symbol and reading.by is None and len(coded[sample][1]) == size:  # as in site,count
         symbol, roles, sample = coded[sample], replace(roles, symbol=(sample,)), None
+    if roles.symbol and weights is not None and any("__" in label for label in symbol[1][:100]):
+        refuse_nested_ranks(table, symbol[1])
     groups, notes = labelled(sample), [describe(table, replace(roles, sample=sample))]
     if weights is not None and groups and sample is not None:
         _refuse_unnamed_samples(table, groups, symbol, sample)
@@ -111,7 +133,9 @@ def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
         if symbol[0][-1] < 0 and has_role(last, TOTAL) and 2 * weights[-1] == weights.sum():
             groups, weights[-1] = labelled(sample, [last]), 0
             notes.append(f"Left out {last!r}, which is the sum of the others.")
-    notes += _near_twins(groups[1]) if groups else []
+    notes += _near_twins(groups[1], "samples") if groups else []
+    if roles.symbol and key(table.names[roles.symbol[-1]]).startswith(("species", "scientific", "taxon")):
+        notes += _near_twins(symbol[1], "species")
 
     repeats = 0
     if weights is not None or roles.cell is not None:
@@ -154,13 +178,13 @@ def describe(table: Table, roles: Roles) -> str:
     return "; ".join(parts) + "."
 
 
-def _near_twins(samples: list[str]) -> list[str]:
-    """A note if two samples' names differ only as a slip in typing would make them."""
+def _near_twins(names: list[str], what: str) -> list[str]:
+    """A note if two names differ only as a slip in typing would make them."""
     seen: dict[str, str] = {}
-    for name in samples:
+    for name in names:
         twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if twin != name:
-            return [f"{twin!r} and {name!r} are spelled differently, so they are two samples."]
+            return [f"{twin!r} and {name!r} are spelled differently, so they are two {what}."]
     return []
 
 
@@ -181,15 +205,29 @@ def _sample_among_spare(table: Table, roles: Roles, symbol: Coded, coded: dict[i
     grouping = [at for at in roles.spare if 1 < len(coded[at][1]) < size]
     repeated = len(symbol[1]) < np.count_nonzero(symbol[0] >= 0)
     if not repeated:
-        grouping = [at for at in grouping if len(roles.spare) == 1 and len(table.names) == 3]
-    elif not grouping:
-        grouping = [at for at in roles.spare if len(coded[at][1]) > 1]
+        grouping = [at for at in grouping if len(table.names) == 3 and not _is_detail(table, at)]
+    else:
+        parting = [at for at in roles.spare if _distinct_pairs(symbol, coded[at]) > len(symbol[1])]
+        grouping = [at for at in parting if at in grouping] or [
+            at for at in parting if not _is_detail(table, at)
+        ]
     if not grouping:
         return None
     known = roles.symbol and with_role([table.names[roles.symbol[-1]]], SYMBOL)
     if repeated and len(grouping) == 1 and (known or len(coded[grouping[0]][1]) <= len(symbol[1])):
         return grouping[0]
     raise _which_samples(table, [*grouping, *(() if known else roles.symbol)])
+
+
+def _is_detail(table: Table, column: int) -> bool:
+    """Whether a column is more likely a symbol's other name or its measure than its sample."""
+    name = table.names[column]
+    return has_role(name, NAME) or (table.is_numeric(column) and not has_role(name, COVARIATE))
+
+
+def _distinct_pairs(symbol: Coded, other: Coded) -> int:
+    pairs = symbol[0] + other[0].astype(np.int64) * len(symbol[1])
+    return len(number_symbols(pairs[symbol[0] >= 0])[1])
 
 
 def _which_samples(table: Table, columns: Sequence[int]) -> InputError:

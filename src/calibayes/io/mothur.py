@@ -1,11 +1,16 @@
-"""mothur's own files."""
+"""mothur's shared file, and its count table in the compressed form. The full form is a table like any."""
 
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Sequence
 
+import numpy as np
+
 from calibayes.checks import listed
+from calibayes.data.cells import SparseCells, histograms_of
+from calibayes.data.tally import Tally, sample_names
 from calibayes.errors import InputError
 from calibayes.io.layout import SPACES, Row, split_rows
 from calibayes.io.options import ask, option
@@ -54,3 +59,33 @@ def mothur_table(source: Source, lines: Sequence[str], label: str | None) -> Tab
     table.row_word = "line"
     table.notes.append(f"It is a mothur file; the label is {label or next(iter(labels))}.")
     return table
+
+
+def read_compressed(source: Source, lines: Sequence[str]) -> Tally | None:
+    """Each row has a sequence, its total, and 'group,count' for the groups, which comments number."""
+    if not lines or not lines[0].startswith("#Compressed Format"):
+        return None
+    comments = "".join(line for line in lines[1:] if line.startswith("#"))
+    groups = dict(re.findall(r"(\d+),(\S+)", comments))
+    position = {number: at for at, number in enumerate(groups)}
+    labels: list[str] = []
+    rows, columns, values = array("q"), array("q"), array("q")
+    with source.text() as file:
+        data = ((at, text.split()) for at, text in enumerate(file, 1) if text.strip() and text[0] != "#")
+        next(data, None)  # the header
+        for line, (name, *cells) in data:
+            pairs = [cell.partition(",") for cell in cells[1:]]
+            counts = [int(n) for group, _, n in pairs if group in position and n.isdecimal() and len(n) < 18]
+            if len(counts) < len(pairs) or cells[:1] != [str(sum(counts))]:
+                raise InputError(
+                    f"{source.name}, line {line}: a row of a compressed count table has a name, a total, and "
+                    f"pairs of a group's number and a count that add up to it. This one has {listed(cells)}."
+                )
+            rows.extend(position[group] for group, _, _ in pairs)
+            columns.extend([len(labels)] * len(counts))
+            values.extend(counts)
+            labels.append(name)
+    shape = len(groups), len(labels)
+    table = SparseCells.from_entries(np.asarray(rows), np.asarray(columns), np.asarray(values), shape)
+    samples, notes = sample_names(groups.values(), source.name), ("It is a mothur count table.",)
+    return Tally(histograms_of(table), samples, True, notes, table, labels)

@@ -23,6 +23,8 @@ def is_list_of_tokens(source: Source, lines: list[str], reading: Reading) -> boo
             f"{source.name} holds sequences as FASTA or FASTQ, not counts. Give a table of counts, or for "
             "k-mers the output of jellyfish histo or jellyfish dump -c. To count its lines, give --as lines."
         )
+    if data[0].startswith("%%MatrixMarket"):
+        raise InputError(f"{source.name} is a Matrix Market file. Pass scipy.io.mmread(path) as counts=.")
     separator = find_separator(data)
     if separator == SINGLE and has_role(data[0], SYMBOL) and reading.header is None:
         return False

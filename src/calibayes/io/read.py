@@ -23,8 +23,9 @@ from calibayes.io.count_tables import long_roles
 from calibayes.io.delimited import first_lines
 from calibayes.io.histogram import is_histogram, read_histogram
 from calibayes.io.incidence import as_incidence, refuse_incidence
+from calibayes.io.kraken import read_report
 from calibayes.io.long import Roles, read_long
-from calibayes.io.mothur import mothur_table
+from calibayes.io.mothur import mothur_table, read_compressed
 from calibayes.io.options import KINDS, TOKEN_KINDS, Reading
 from calibayes.io.prose import is_list_of_tokens
 from calibayes.io.source import Source, opened
@@ -35,6 +36,7 @@ from calibayes.io.text import read_text
 from calibayes.io.wide import read_wide
 from calibayes.progress import progress
 
+_COUNTED = re.compile(r"count|reads|individuals|templates|umis|^n$")
 _OPTION = re.compile(
     r"--(?:(as|samples|column|count|by|label|sheet|ignore|missing|decimal) ('[^']*'|[\w/+:@%=-]+(?:\.\w+)*)"
     r"|(no-header|header|pool|block|column|ignore))"
@@ -80,7 +82,7 @@ def read_counts(
     block
         Count overlapping blocks of this many consecutive tokens.
     label
-        Which label of a mothur file.
+        Which label of a mothur file, or which rank of a Kraken report, such as 'G'.
     sheet
         Which sheet of a workbook, by name or by number from 1.
     ignore
@@ -198,19 +200,21 @@ def _read(source: Source, reading: Reading, is_large: bool) -> Tally | large.Sca
         raise InputError(f"--as {reading.kind} reads {source.name} as text, which has no columns to name.")
 
     found: Table | Tally | None = None
+    is_tools = False  # a tool's own format, which is known to hold counts
     if source.format == "hdf5" or (source.format == "text" and biom.is_json(source)):
         if names_columns:
             raise InputError(f"{source.name} is a BIOM table, which has no columns to name.")
         found = biom.read_hdf5(source) if source.format == "hdf5" else biom.read_json(source)
     elif source.format == "text" and not names_columns:
         lines = first_lines(source)
-        found = mothur_table(source, lines, reading.label) or read_spaced_list(source, lines, reading)
-        if isinstance(found, Table):
-            reading = replace(reading, samples="rows")
+        found = read_report(source, lines, reading.label) or mothur_table(source, lines, reading.label)
+        if found is not None:
+            is_tools, reading = True, replace(reading, label=None, samples="rows")
+        found = found or read_compressed(source, lines) or read_spaced_list(source, lines, reading)
         if found is None and reading.kind is None and is_list_of_tokens(source, lines, reading):
             return _read(source, replace(reading, kind="lines"), is_large)
-    if reading.label is not None and not isinstance(found, Table):
-        raise InputError(f"{source.name} is not a mothur file, so it has no label {reading.label!r}.")
+    if reading.label is not None:
+        raise InputError(f"{source.name} is not from mothur or Kraken, so it has no label {reading.label!r}.")
     found = found or open_table(source, reading.sheet, reading.header)
 
     roles = None
@@ -232,16 +236,20 @@ def _read(source: Source, reading: Reading, is_large: bool) -> Tally | large.Sca
         return as_incidence(tally, source.name, is_long=roles is not None and bool(roles.symbol))
     if reading.kind != "counts" and not reading.contingency:
         refuse_incidence(tally, source.name)
-        if isinstance(found, Table):
+        if isinstance(found, Table) and not is_tools:
             _refuse_percentages(tally, found, roles)
     return tally
 
 
 def _refuse_percentages(tally: Tally, table: Table, roles: Roles | None) -> None:
     """Whole percentages show only in that each of several samples adds up to 100, or nearly when rounded."""
-    if roles and (roles.count is None or "count" in key(table.names[roles.count])):
+    if roles is None:
+        is_counted = key(table.names[0]) == "otuid"
+    else:
+        is_counted = roles.count is None or bool(_COUNTED.search(key(table.names[roles.count])))
+    if is_counted or len(tally.samples) < 2 or tally.cells is None:
         return
-    if len(tally.samples) > 1 and (abs(tally.histograms.total - 100) <= 2).all():
+    if (abs(tally.histograms.total - 100) <= min(2, tally.cells.shape[1] / 2)).all():
         raise InputError(
             f"Every sample of {table.where} adds up to about 100, as percentages do. {NEEDS_OBSERVATIONS} "
             "If these are counts, give --as counts."

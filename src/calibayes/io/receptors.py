@@ -36,9 +36,7 @@ def single_cell_roles(table: Table, reading: Reading, cell: int, named: list[int
         )
     roles = list_roles(table, reading, None, receptors=True)
     symbol = roles.symbol if reading.column else (clones[0],)
-    return replace(
-        roles, symbol=symbol, cell=cell if reading.count == "cells" else None, blanks=("None", "NA")
-    )
+    return replace(roles, symbol=symbol, cell=cell if reading.count == "cells" else None)
 
 
 def receptors_without_counts(table: Table, reading: Reading) -> Roles:

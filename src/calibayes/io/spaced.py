@@ -12,6 +12,8 @@ from calibayes.data.tally import Tally
 from calibayes.data.tokens import tally_coded
 from calibayes.data.totals import without_totals
 from calibayes.errors import InputError
+from calibayes.io.delimited import TextTable
+from calibayes.io.histogram import read_histogram
 from calibayes.io.layout import SPACES, find_separator
 from calibayes.io.numbers import is_number
 from calibayes.io.options import Reading, ask
@@ -24,10 +26,13 @@ _UNIQ_WIDTHS = (7, 4)  # to which GNU and BSD pad a count
 
 def read_spaced_list(source: Source, lines: Sequence[str], reading: Reading) -> Tally | None:
     """A count and a label on each line, where the label may itself hold spaces or separators."""
-    if reading.kind not in (None, "counts") or reading.samples or reading.header:
+    if reading.kind not in (None, "counts", "histogram") or reading.samples or reading.header:
         return None
     lines = [line.rstrip("\n") for line in lines if line.strip()]
-    if _is_uniq_c(lines, reading):
+    is_uniq_c = _is_uniq_c(lines, reading)
+    if reading.kind == "histogram":
+        return _counted_twice(source, reading) if is_uniq_c else None
+    if is_uniq_c:
         pattern, note = _COUNT_FIRST, "Each line has a count and then a symbol."
     elif _ends_in_counts(source, lines, reading):
         pattern, note = _COUNT_LAST, "Each line has a symbol and then its count."
@@ -46,6 +51,14 @@ def read_spaced_list(source: Source, lines: Sequence[str], reading: Reading) -> 
     tally = tally_coded(codes(labels), weights=np.array(counts, np.int64))
     tally = tally._replace(notes=(note, *tally.notes))
     return tally if pattern is _COUNT_FIRST else without_totals(tally)
+
+
+def _counted_twice(source: Source, reading: Reading) -> Tally:
+    """The output of `uniq -c` on counts, which has the number of symbols first."""
+    table = TextTable(source, header=False)
+    if len(table.names) == 2:
+        table.names, table.has_header = ["symbols", "count"], True
+    return read_histogram(table, reading).noting("The number of symbols comes first, as from uniq -c.")
 
 
 def _is_uniq_c(lines: Sequence[str], reading: Reading) -> bool:

@@ -14,7 +14,7 @@ from calibayes.data.codes import Coder
 from calibayes.data.roles import key
 from calibayes.errors import InputError
 from calibayes.io.layout import Row, find_layout, ragged
-from calibayes.io.numbers import evident_decimal, is_number, mostly_numbers
+from calibayes.io.numbers import evident_decimal, is_missing, is_number, mostly_numbers
 
 HEAD_ROWS = 200
 MAX_CELLS = 500_000_000  # of a table that is held in memory
@@ -68,6 +68,10 @@ class Table:
         """Whether the head of a column is mostly numbers."""
         return mostly_numbers(self.first_cells(column))
 
+    def is_empty(self, column: int) -> bool:
+        """Whether the head of a column is all blanks and codes such as NA."""
+        return all(is_missing(cells[column]) for cells in self.head)
+
     def find(self, name: str) -> int:
         """The position of a column, by its name (case and punctuation aside) or by its number from 1."""
         for same in (str, str.casefold, key):
@@ -80,7 +84,10 @@ class Table:
                 raise InputError(f"{self.where} has {len(found)} columns named {name!r}. Give {numbers}.")
         if str(name).isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
-        raise InputError(f"{self.where} has no column {name!r}. Its columns are {listed(self.names, 30)}.")
+        hint = "" if self.has_header else " If its first row names them, give --header."
+        raise InputError(
+            f"{self.where} has no column {name!r}. Its columns are {listed(self.names, 30)}.{hint}"
+        )
 
     def place(self, row: int, column: int) -> str:
         """Where a cell is, for a message, once the rows have been read."""

@@ -8,12 +8,17 @@ from numpy.typing import NDArray
 
 from calibayes.checks import listed
 from calibayes.data.roles import (
+    CLASS,
+    RECEPTOR,
     SAMPLE,
     SYMBOL,
     TAXONOMY,
     UNITS,
+    are_binomials,
     has_role,
+    key,
     named_like,
+    with_role,
 )
 from calibayes.errors import InputError
 from calibayes.io.options import PRESENCE, Reading, ask
@@ -30,19 +35,24 @@ def evident_way(
 ) -> str | None:
     """'rows' or 'columns', where the names show which are the samples."""
     corner = "" if naming is None else table.names[naming]
-    if has_role(corner, SAMPLE, SYMBOL):
-        return "rows" if has_role(corner, SAMPLE) else "columns"
-    ways = {
-        {SAMPLE: "rows", SYMBOL: "columns", None: None}[named_like(row_names or [])],
-        {SAMPLE: "columns", SYMBOL: "rows", None: None}[named_like(column_names or [])],
-    } - {None}
-    if any(has_role(table.names[column], TAXONOMY, SYMBOL) for column in described):
-        ways.add("columns")
-    if not ways and has_role(row_names[0] if row_names else "", UNITS):
+    rows, columns = row_names or [], column_names or []
+    if key(corner) == "otuid":  # as QIIME and biom write it
         return "columns"
-    if not ways and 1 in shape:
-        return "columns" if shape[1] == 1 else "rows"
-    return ways.pop() if len(ways) == 1 else None
+    # Each sign is a vote for rows or against. The corner may head its column, or else its row.
+    lean = {SAMPLE: 1, SYMBOL: -1, None: 0}
+    votes = lean[named_like(rows)] - lean[named_like(columns)]
+    others = [table.names[at] for at in described if not has_role(table.names[at], CLASS)]
+    if has_role(corner, SAMPLE):
+        votes += 1 - are_binomials(rows)
+    elif has_role(corner, SYMBOL, RECEPTOR):
+        votes -= 1 - are_binomials(columns)
+    elif with_role(others, TAXONOMY, SYMBOL):
+        votes -= 1
+    if votes:
+        return "rows" if votes > 0 else "columns"
+    if rows and has_role(rows[0], UNITS):
+        return "columns"
+    return "columns" if shape[1] == 1 else "rows" if shape[0] == 1 else None
 
 
 def which_way(

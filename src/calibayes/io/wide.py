@@ -14,10 +14,13 @@ from calibayes.checks import listed, plural
 from calibayes.data.cells import histograms_of
 from calibayes.data.roles import (
     ASIDE,
+    CLASS,
     COVARIATE,
     SAMPLE,
     SYMBOL,
+    TAXONOMY,
     TOTAL,
+    are_binomials,
     are_words,
     has_role,
     named_like,
@@ -25,10 +28,9 @@ from calibayes.data.roles import (
 )
 from calibayes.data.tally import Tally, merge, sample_names
 from calibayes.data.totals import without_totals
-from calibayes.data.whole import NEEDS_OBSERVATIONS
 from calibayes.errors import InputError
 from calibayes.io.count_cells import cell_counts
-from calibayes.io.described import could_be_row_names, is_label_column, name_shape
+from calibayes.io.described import could_be_row_names, label_columns, name_shape, refuse_nested_ranks
 from calibayes.io.numbers import is_missing, is_number
 from calibayes.io.options import Reading, ask, ask_about_header, option
 from calibayes.io.table import Table
@@ -39,7 +41,6 @@ _LINEAGE = re.compile(r"(?:[dk]|D_0)__")
 _TAXON = re.compile(r"__|;|^(?:un|other)", re.IGNORECASE)  # beside lineages: Unassigned, Other
 _CORNER = re.compile(r"species(?:name)?|taxon|taxa|otuid")
 _REPEAT = re.compile(r"year|month|day|date|time|season|visit|rep|replicate|treatment")
-_SHARE = re.compile(r"(?:percent(?:age)?|pct|proportion|rel(?:ative)?abundance)?(?:oftotal)?")
 _BOUND = re.compile(r"[<>≤≥~] ?\d+|\d+\+")  # meant as a count, so it must be refused and not left out
 
 
@@ -48,10 +49,10 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     codes, texts = table.grid()
     kinds = np.array([_kind(text) for text in texts], np.uint8)[codes]
     counted, described = _counted_and_described(table, kinds, reading)
-    naming = _naming_column(table, codes, described)
+    naming = _naming_column(table, codes, described, reading.samples)
     row_names = None if naming is None else [texts[code] for code in codes[:, naming]]
     column_names = [table.names[column] for column in counted] if table.has_header else None
-    if row_names and not column_names and reading.header is None:
+    if not column_names and reading.header is None:
         _refuse_numbers_as_header(table, row_names)
     asides = []
     if row_names and naming is not None and not are_words(row_names, table.names[naming]):
@@ -65,7 +66,7 @@ def read_wide(table: Table, reading: Reading) -> Tally:
         _name_last_if_total(row_names, counts)
         _name_last_if_total(column_names or [], counts.T)
         asides += _subtotals(row_names, counts)
-        row_names = _told_apart(table, naming, described, codes, texts) or row_names
+        row_names = _told_apart(table, row_names, table.names[naming], described, codes, texts)
     if row_names and asides:
         shown = listed(dict.fromkeys(row_names[row] for row in asides))
         notes.append(f"Left out {plural(len(asides), 'row')} of summaries or descriptions: {shown}.")
@@ -84,11 +85,8 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     notes.insert(0, f"Each {way[:-1]} is a {member(reading, counts)}.")
     if others := [table.names[column] or column + 1 for column in described if column != naming]:
         notes.append(f"Left out {plural(len(others), 'column')} without counts: {listed(others)}.")
-    if way == "rows" and others and column_names and named_like(column_names) is SYMBOL:
-        unlike = [name for name in column_names[:50] + column_names[50:][-50:] if not named_like([name])]
-        notes += [f"Counted {listed(unlike)} too; leave out any that is no species (--ignore)."] * bool(
-            unlike
-        )
+    if way == "rows" and (unlike := _unlike_species(column_names or [])):
+        notes.append(f"Counted {listed(unlike)} too; leave out any that is no species (--ignore).")
     if blanks := int(np.count_nonzero(kinds == _BLANK, axis=0)[counted].sum()):
         notes.append(f"Took {plural(blanks, 'blank cell')} as zero.")
     is_table = len(counts) > 1 or bool(row_names and column_names)
@@ -106,18 +104,22 @@ def _counted_and_described(
     ignored = {table.find(name) for name in reading.ignore}
     if any(map(_LINEAGE.match, table.names)):  # QIIME's bar plots export the sample metadata beside the taxa
         ignored |= {column for column, name in enumerate(table.names) if not _TAXON.search(name)}
-    ignored |= {at for at, name in enumerate(table.names) if names_shares(name) and has_role(name, _SHARE)}
+    ignored |= label_columns(table, reading)
     counted: list[int] = []
     described: list[int] = []
+    is_margin = False  # what stands without a name past an empty column is a note
     for column, found in enumerate(np.bitwise_or.reduce(kinds, axis=0).tolist()):
         if found == _BLANK and not table.names[column]:
+            is_margin = table.has_header and bool(counted)
             continue
+        is_margin = is_margin and not table.names[column]
         is_text = found & _TEXT and (
             not found & _NUMBER or (column == 0 and np.mean(kinds[:, 0] == _TEXT) >= 0.5)
         )
-        (described if is_text or column in ignored or is_label_column(table, column) else counted).append(
-            column
-        )
+        (described if is_text or is_margin or column in ignored else counted).append(column)
+    shares = {column for column in counted if names_shares(table.names[column])}
+    if 2 * len(shares) <= len(counted):  # beside the counts that they were worked out from
+        counted, described = [at for at in counted if at not in shares], sorted([*described, *shares])
     if not counted:
         raise InputError(f"{table.where} has no column of counts. Its columns are {listed(table.names)}.")
     if not described and len(counted) > 2 and reading.kind != "counts" and could_be_row_names(table):
@@ -126,6 +128,15 @@ def _counted_and_described(
             {option("ignore", table.names[0]): "it names the rows", "--as counts": "it holds counts"},
         )
     return counted, described
+
+
+def _unlike_species(names: list[str]) -> list[str]:
+    """The outer columns that are not named as the others are, such as 'X' before 'OTU_1' or 'Poa annua'."""
+    outer = [name for name in names[:50] + names[50:][-50:] if name and not has_role(name, TOTAL)]
+    if named_like(names) is SYMBOL:
+        return [name for name in outer if not named_like([name])]
+    first = takewhile(lambda name: not re.fullmatch(r"[A-Z][a-z]+[ ._][a-z].*", name), outer)
+    return list(first) if are_binomials(names) else []
 
 
 def _name_last_if_total(names: list[str], counts: NDArray[Any]) -> None:
@@ -142,13 +153,7 @@ def _check_row_names(table: Table, column: int, names: list[str]) -> None:
             f"{table.place(0 if is_second else names.index(corner), column)}: this row looks like a second "
             "header. Keep one header, with a name for each column, and give each row a name."
         )
-    known = set(names)
-    nested = next((name for name in names if "|" in name and name.rpartition("|")[0] in known), None)
-    if nested:
-        raise InputError(
-            f"{table.where} has a row for {nested[:80]!r} and one for the rank above it, so it counts the "
-            f"same organisms several times. Keep the rows of one rank. {NEEDS_OBSERVATIONS}"
-        )
+    refuse_nested_ranks(table, names)
 
 
 def _rows_aside(names: list[str], kinds: NDArray[Any]) -> list[int]:
@@ -175,14 +180,12 @@ def _subtotals(names: list[str], counts: NDArray[Any]) -> list[int]:
 
 
 def _told_apart(
-    table: Table, naming: int, described: list[int], codes: NDArray[Any], texts: list[str]
-) -> list[str] | None:
-    """Names such as 'North 2' for rows that take several columns to tell apart, as site and plot do."""
-    if not has_role(table.names[naming], SAMPLE):
-        return None
-    names = [texts[code] for code in codes[:, naming]]
+    table: Table, names: list[str], corner: str, described: list[int], codes: NDArray[Any], texts: list[str]
+) -> list[str]:
+    """Names such as 'North 2' for rows that take several columns to tell apart: site and plot, or taxa."""
+    roles = next((roles for roles in ((SAMPLE, _REPEAT), (SYMBOL, TAXONOMY)) if has_role(corner, *roles)), ())
     for column in described:
-        if len(set(names)) < len(names) and has_role(table.names[column], SAMPLE, _REPEAT):
+        if len(set(names)) < len(names) and has_role(table.names[column], *roles):
             longer = [
                 f"{name} {texts[code]}".strip() for name, code in zip(names, codes[:, column], strict=True)
             ]
@@ -201,25 +204,34 @@ def _kind(text: str) -> int:
     return _NUMBER if is_number(text) or _BOUND.fullmatch(text) else _TEXT
 
 
-def _naming_column(table: Table, codes: NDArray[Any], described: list[int]) -> int | None:
+def _naming_column(table: Table, codes: NDArray[Any], described: list[int], way: str | None) -> int | None:
     """The column that names the rows: the first without repeats, by preference one that says so."""
-
     has_samples = any(has_role(table.names[column], SAMPLE) for column in described)
+    roles = {"rows": [SAMPLE], "columns": [SYMBOL], None: [SAMPLE, SYMBOL]}[way]
 
-    def rank(column: int) -> tuple[bool, bool]:
+    def rank(column: int) -> tuple[bool, bool, bool]:
         name, repeats = table.names[column], len(np.unique(codes[:, column])) < len(codes)
-        return repeats or (has_samples and has_role(name, COVARIATE)), not has_role(name, SAMPLE, SYMBOL)
+        is_poor = repeats or (has_samples and has_role(name, COVARIATE))
+        return is_poor, has_role(name, CLASS) and column != described[0], not has_role(name, *roles)
 
     return min(described, key=rank, default=None)
 
 
-def _refuse_numbers_as_header(table: Table, row_names: list[str]) -> None:
-    """A first row such as 'Baum,2019,2020' could be a header."""
+def _refuse_numbers_as_header(table: Table, row_names: list[str] | None) -> None:
+    """A first row such as 'Baum,2019,2020', or pandas' '0,1,2', could be a header."""
     first = table.head[0][1:]
-    distinct = len(set(first)) == len(first) > 1 and all(
-        cell.isdecimal() and int(cell[:20]) for cell in first
-    )
-    if distinct and len(row_names) > 1 and name_shape(row_names[0]) not in map(name_shape, row_names[1:200]):
+    if not row_names:
+        doubt = (
+            len(first) > 1 and len(table.head) > 5 and table.head[0] == list(map(str, range(len(first) + 1)))
+        )
+    else:
+        doubt = (
+            len(set(first)) == len(first) > 1
+            and all(cell.isdecimal() and int(cell[:20]) for cell in first)
+            and len(row_names) > 1
+            and name_shape(row_names[0]) not in map(name_shape, row_names[1:200])
+        )
+    if doubt:
         raise ask_about_header(table.where, table.head[0])
 
 
