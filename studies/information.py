@@ -5,11 +5,12 @@ python -m studies.information [ordered] [incidence] [agreement] [mutual]        
 
 import os
 import sys
+from bisect import bisect
 from pathlib import Path
 
 import numpy as np
 import pandas
-from scipy import stats
+from scipy import signal, special, stats
 
 import calibayes as cb
 from benchmarks.timing import run_r
@@ -63,6 +64,48 @@ def urns(length, strength):
     return sampler, shares
 
 
+def chain(steps):
+    """A Markov chain with these transition weights, started from its stationary law."""
+    steps = steps / steps.sum(axis=1, keepdims=True)
+    shares = np.linalg.matrix_power((steps + np.eye(len(steps))) / 2, 1 << 16)[0]
+    running = steps.cumsum(axis=1).tolist()
+
+    def sampler(rng, n):
+        states = [rng.choice(len(shares), p=shares / shares.sum())]
+        for chance in rng.random(n - 1).tolist():
+            states.append(bisect(running[states[-1]], chance))
+        return np.array(states), None
+
+    return sampler, shares
+
+
+def binned_series(correlation, edges):
+    """A Gaussian AR(1) series, cut into bins."""
+
+    def sampler(rng, n):
+        noise = rng.normal(size=n) * np.r_[1, np.full(n - 1, np.sqrt(1 - correlation**2))]
+        return np.digitize(signal.lfilter([1], [1, -correlation], noise), edges), None
+
+    return sampler, np.diff(np.r_[0, stats.norm.cdf(edges), 1])
+
+
+def held_out_sources():
+    """Sources that had no part in choosing the settings."""
+    rng = np.random.default_rng(7)
+    return {
+        "rare state, 0.9 *": chain(np.array([[0.995, 0.005], [0.095, 0.905]])),
+        "alternating, -0.7 *": chain(np.array([[0.25, 0.75], [0.95, 0.05]])),
+        "random steps, 30 *": chain(rng.dirichlet(np.full(30, 0.1), 30) + 1e-4),
+        "word pairs, 500 *": chain(0.7 * rng.dirichlet(5 * zipf(500) + 1e-3, 500) + 0.3 * zipf(500)),
+        "queue *": chain(0.3 * np.eye(25, k=1) + 0.6 * np.eye(25, k=-1) + 0.1 * np.eye(25)),
+        "two regimes *": chain(np.kron([[0.97, 0.03], [0.06, 0.94]], np.ones((40, 1)) * zipf(40))),
+        "binned AR, 0.9 *": binned_series(0.9, np.arange(-4, 4.1, 0.25)),
+        "spikes, 0.8 *": binned_series(0.8, np.array([1.8])),
+        "5 long topics *": topics(5, 250, 0.5),
+        "urns 20 *": urns(20, 10),
+    }
+
+
 def ordered():
     laws = {
         "fair coin": np.ones(2) / 2,
@@ -76,7 +119,7 @@ def ordered():
         "200 topics": topics(200, 100, 0.3),
         "50 strong topics": topics(50, 200, 0.7),
     }
-    sources |= {"urns 100": urns(100, 100), "urns 250": urns(250, 50)}
+    sources |= {"urns 100": urns(100, 100), "urns 250": urns(250, 50)} | held_out_sources()
     rows = {}
     for name, (sampler, shares) in sources.items():
         truth = [stats.entropy(shares), -np.log(shares @ shares)]
@@ -110,6 +153,13 @@ def incidence():
         "geometric": 0.9 * 0.93 ** np.arange(120),
         "two levels": np.r_[np.full(10, 0.7), np.full(400, 0.01)],
         "few species": np.array([0.9, 0.6, 0.5, 0.3, 0.1, 0.05]),
+        # The starred communities had no part in choosing the settings.
+        "log-uniform *": np.geomspace(0.002, 0.9, 250),
+        "broken stick *": np.cumsum(1 / np.arange(150.0, 0, -1)) / 8,
+        "logit-normal *": special.expit(rng.normal(-3, 2, 200)),
+        "core and satellites *": np.r_[rng.beta(8, 2, 25), rng.beta(0.5, 20, 300)],
+        "Mandelbrot *": 12 / (np.arange(1000) + 10.0) ** 1.2,
+        "all scarce *": rng.gamma(2, 0.015, 400),
     }
 
     def independent(chances, patchy):

@@ -172,3 +172,22 @@ def test_a_function_of_a_long_alphabet_tells_nearly_all():
     y = np.random.default_rng(2).choice(300, (20, 100), p=laws.zipf(300, 0.7))
     lost = [cb.entropy(tokens=row % 20).estimate - cb.mutual_information(row % 20, row).estimate for row in y]
     assert np.mean(lost) < 0.2
+
+
+def test_a_few_runs_of_a_rare_symbol_are_dependence():
+    tokens = np.zeros(2000, int)
+    for start in (
+        50,
+        130,
+        190,
+        420,
+        480,
+        510,
+        700,
+        1320,
+        1400,
+        1890,
+    ):  # ten pairs, where chance would give 0.2
+        tokens[start : start + 2] = 1
+    assert cb.entropy(tokens=tokens).effective_n < 2000
+    assert "effective_n" not in cb.entropy(tokens=np.random.default_rng(0).permutation(tokens)).details

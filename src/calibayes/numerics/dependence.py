@@ -87,9 +87,11 @@ def shows_dependence(tokens: Codes) -> bool:
     counts, repeats = np.bincount(tokens), tokens[1:] == tokens[:-1]
     shares = counts / len(tokens)
     share, surprise = shares[tokens], _surprise(counts)[tokens]
-    for products in (repeats - share[1:] - share[:-1] + shares @ shares, surprise[1:] * surprise[:-1]):
-        if products.sum() > BEYOND_DOUBT * np.sqrt(products @ products) + 1e-6:
-            return True
+    same = shares @ shares
+    if _beyond_doubt(repeats - share[1:] - share[:-1] + same, same - 2 * shares @ shares**2 + same**2):
+        return True
+    if _beyond_doubt(surprise[1:] * surprise[:-1], (surprise @ surprise / len(tokens)) ** 2):
+        return True
     # Symbols that gather in some batches: Pearson's statistic, held to Bernstein's bound.
     table = _batched(tokens)
     repeated = counts[counts > 1]
@@ -97,6 +99,19 @@ def shows_dependence(tokens: Codes) -> bool:
     excess = (_dispersion(table, counts) - 1) * (BATCHES - 1) * max(len(repeated) - 1, 1)
     jump = 4 + 2 * BATCHES * (worth @ (1 / repeated)) / worth.sum()
     return bool(excess > BEYOND_DOUBT * np.sqrt(2 * (BATCHES - 1) * worth.sum() + max(excess, 0) * jump / 3))
+
+
+def _beyond_doubt(terms: Floats, variance: float) -> bool:
+    """Whether terms that should have mean 0 and this variance add up to too much.
+
+    Their sum is held to a Poisson count's tail, since a few large terms may make all of it.
+    """
+    total, variance = terms.sum(), variance * len(terms)
+    if total <= BEYOND_DOUBT * np.sqrt(max(variance, 0)) + 1e-6:
+        return False
+    jump = np.abs(terms) @ terms**2 / (terms @ terms)
+    expected, excess = max(variance / jump**2, 1e-9), total / jump
+    return bool(2 * ((expected + excess) * np.log1p(excess / expected) - excess) > BEYOND_DOUBT**2)
 
 
 def of_order(tokens: Codes, total: float) -> Dependence:
