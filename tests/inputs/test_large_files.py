@@ -4,6 +4,10 @@ import csv
 import errno
 import gzip
 import io
+import os
+import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -179,3 +183,13 @@ def test_only_short_tokens_are_sorted(saved):
 
 def test_a_quote_is_a_token_between_tabs(saved):
     assert both_ways(saved('word\ttag\n"\tP\nso\tD\n"\tP\n'), column="word") == [{1: 1, 2: 1}]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_a_terminated_run_leaves_no_temporary_file(tmp_path):
+    script = (
+        "import io, signal; from calibayes.io.source import opened\n"
+        "with opened(io.StringIO('a')), opened(io.StringIO('b')): signal.raise_signal(signal.SIGTERM)"
+    )
+    run = subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)})
+    assert (run.returncode, list(tmp_path.iterdir())) == (-signal.SIGTERM, [])

@@ -62,7 +62,7 @@ def fetch(connection: Any, query: str, what: str) -> dict[str, Any]:
                 advance(done - shown)
                 shown = done
             return job.result()
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             connection.interrupt()
             raise
 

@@ -6,7 +6,9 @@ import codecs
 import io
 import os
 import re
+import signal
 import sys
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -153,7 +155,7 @@ def opened(file: Any, *, raw: bool = False) -> Iterator[Source]:
         raise InputError(f"A file must be given as a path or as an open file; got {file!r:.60}.")
     name = "input" if hasattr(file, "read") else "stdin" if str(file) == "-" else os.fspath(file)
     try:
-        with ExitStack() as cleanup:
+        with _unwinding_on_signals(), ExitStack() as cleanup:
             source = Source(name, Path(name).expanduser(), cleanup)
             if hasattr(file, "read"):
                 source.path = source.save(chunks_of(file))
@@ -178,6 +180,29 @@ def opened(file: Any, *, raw: bool = False) -> Iterator[Source]:
             f"Cannot read {name}: {error.strerror or error}. If temporary files have run out of room, "
             "set TMPDIR to a folder with more."
         ) from None
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Let what is open be closed before `kill` or a lost terminal ends the process, as it then does."""
+    received: list[int] = []
+
+    def unwind(number: int, frame: Any) -> None:
+        received.append(number)
+        raise SystemExit(128 + number)
+
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in stops if is_main and signal.getsignal(number) is signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def chunks_of(stream: IO[Any]) -> Iterator[bytes]:
