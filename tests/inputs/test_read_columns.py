@@ -196,3 +196,57 @@ def test_large_files_give_the_cells_of_small_ones(saved, rows, separator, width,
     small = outcome(), counted()
     with mock.patch.object(regular, "LARGE", 0):
         assert (outcome(), counted()) == small
+
+
+@pytest.mark.parametrize("large", [0, regular.LARGE])
+@pytest.mark.parametrize(
+    "end",
+    [
+        "Mean,3.5\n",
+        "\nTotal,17.5\nAverage,3.5\nSD,1.6\nn,5\n",
+        ",17.5\n",
+        "Source: the census, 2020\n",
+        "(5 rows)\n",
+        "\x1a",
+    ],
+)
+def test_what_stands_below_the_data_is_left_out(saved, monkeypatch, large, end):
+    monkeypatch.setattr(regular, "LARGE", large)
+    columns = read_columns(saved("x,y\n1,1.5\n2,2.5\n3,3.5\n4,4.5\n5,5.5\n" + end), ["y"])
+    assert columns.numbers("y").tolist() == [1.5, 2.5, 3.5, 4.5, 5.5]
+    assert "below the data" in columns.notes[-1]
+
+
+@pytest.mark.parametrize("names", ["Al Bo Max", "Mean Sum Mean", "NY SD SE"])
+def test_names_that_only_look_like_summaries_stay(saved, names):
+    assert len(read_columns(saved("g,y\n" + "".join(f"{g},1\n" for g in names.split())), ["y"])) == 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 0 1\n",
+        "1.0, 0.0, 1.0",
+        "id,y\n7,1\n8,0\n9,1\n",
+        "y\nT\nF\nT\n",
+        "y\nY\nN\nY\n",
+        "y\n1\n# checked\n0\n1\n\nSource: the census\n",
+        "g,y\n,mg/L\na,1\nb,0\nc,1\n",
+    ],
+)
+def test_the_one_column_of_numbers_is_found(saved, content):
+    columns = read_columns(saved(content), [None])
+    assert columns.numbers(columns.names[0]).tolist() == [1, 0, 1]
+
+
+def test_a_usual_code_for_a_missing_value_is_noted(saved):
+    path = saved("y\n315.7\n-99.99\n317.4\n")
+    assert "--missing -99.99" in read_columns(path, ["y"]).notes[-1]
+    assert len(read_columns(path, ["y"], missing="-99.99").notes) == 1
+
+
+def test_dates_without_separators_or_centuries(saved):
+    days = read_columns(saved("Date,y\n20240131,1\n20240201,2\n"), ["Date"]).values("Date")
+    assert np.diff(days) == np.timedelta64(1, "D")
+    with pytest.raises(InputError, match=r"line 2.*century"):
+        read_columns(saved("day,y\n31/12/68,1\n31/12/69,2\n"), ["day"]).values("day")

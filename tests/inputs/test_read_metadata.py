@@ -29,3 +29,13 @@ def test_metadata_without_numbers(saved):
     assert read_metadata(saved("#taken\tin May\nid\tsite\nA\tgut\n")) == {"site": {"A": "gut"}}
     with pytest.raises(InputError, match="2 samples are named 'A'"):
         read_metadata(saved("id,site\nA,gut\nA,palm\n"))
+
+
+def test_a_quoted_cell_may_run_over_lines(saved):
+    found = read_metadata(saved('sample-id\tnote\nA\t"two\nlines"\nB\t5" pot\n'))
+    assert found == {"note": {"A": "two\nlines", "B": '5" pot'}}
+
+
+def test_a_later_id_names_the_samples_only_if_the_first_column_cannot(saved):
+    assert read_metadata(saved("site,id\nA,1\nB,2\n")) == {"id": {"A": "1", "B": "2"}}
+    assert read_metadata(saved("diet,id\nfat,A\nfat,B\n")) == {"diet": {"A": "fat", "B": "fat"}}

@@ -73,6 +73,10 @@ TOTAL = _words(
     "(?:row|col|column|sample|site|plot|species)(?:total|sum)s? [a-z]*subtotals? total[a-z]+ sumof[a-z]+ "
     "sum(?:templates|reads)"
 )
+AVERAGE = _words("mean average avg median mittelwert moyenne")
+STATISTIC = _words(
+    "n count sd std stdev stddev standarddeviation se sem var variance min max minimum maximum"
+)
 UNITS = _words(
     "(?:numberof|noof|num|total)(?:sampling)?(?:units|plots|samples|traps|quadrats) "
     "n?t n?units n?samplingunits? n?plots n(?:samples|traps|quadrats|sites)"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from calibayes.checks import Floats, listed, plural
 from calibayes.data.codes import codes as number_symbols
-from calibayes.data.roles import TOTAL, with_role
+from calibayes.data.roles import AVERAGE, STATISTIC, TOTAL, has_role
 from calibayes.data.tokens import Coded, positions_by_group, without_blanks
 from calibayes.errors import InputError
 from calibayes.io.dates import is_date, to_dates
+from calibayes.io.layout import Row
 from calibayes.io.numbers import (
     evident_decimal,
     is_missing,
@@ -26,11 +27,15 @@ from calibayes.io.numbers import (
     two_readings,
 )
 from calibayes.io.source import opened
-from calibayes.io.table import Table
+from calibayes.io.table import GridTable, Table
 from calibayes.io.tables import open_table
 from calibayes.io.workbook import cell_text
 
 _SIGN = re.compile(r"^([-+−]?)\s*[$€£¥]\s*|\s*[%$€£¥]$")
+_SENTINELS = {f"-{nines}{end}" for nines in (99, 999, 9999) for end in ("", ".0", ".00", ".9", ".99")}
+_LETTERS = ({"T": "1", "F": "0"}, {"Y": "1", "N": "0"})  # truth values only where a column has no other text
+_COMPACT_DATE = re.compile(r"(?:1[89]|20)\d\d(?:0[1-9]|1[012])[0-3]\d")
+_ROW_NUMBER = re.compile(r"id|index|unnamed0")
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
@@ -53,9 +58,10 @@ class Columns:
         self._coded = dict(zip(others, table.coded(others), strict=True)) if others else {}
         self._size = len(self._coded[others[0]][0] if others else self._typed[positions[0]])
         notes = list(table.notes)
-        if self._ends_in_total():
-            self._size -= 1
-            notes.append("Left out the last row, which is the total of the others.")
+        if summaries := _summary_labels(table, self._size) or self._bare_total():
+            self._size -= len(summaries)
+            notes.append(f"Left out the totals or summaries below the data: {listed(summaries)}.")
+        notes += self._sentinel_notes()
         read = f"Read {plural(self._size, 'row')} of {listed(dict.fromkeys(self.names))} from {table.where}."
         self.notes = (read, *notes)
 
@@ -66,9 +72,14 @@ class Columns:
         """A column as floats, with NaN for a missing value. Any other text is an error."""
         column = self._positions[name]
         if column in self._typed:
-            values, decimal = self._typed[column].copy(), self._decimal or self._table.decimal or "."
+            values = self._typed[column][: self._size].copy()
+            decimal = self._decimal or self._table.decimal or "."
         else:
             codes, texts = self._cells(column)
+            if len(texts) < 6:
+                known = set(filter(self._is_known, texts))
+                letters = next((pair for pair in _LETTERS if known <= pair.keys()), {})
+                texts = [letters.get(text, text) for text in texts]
             decimal = self._decimal or self._decimal_of(column)
             found = to_numbers(texts, decimal)
             for code in np.flatnonzero(~np.isfinite(found)).tolist():
@@ -98,7 +109,8 @@ class Columns:
             return self.numbers(name)
         codes, texts = self._cells(column)
         first = list(islice(filter(self._is_known, texts), 100))
-        if not first or mostly_numbers(map(_bare, first)):
+        is_compact = "date" in name.casefold() and all(map(_COMPACT_DATE.fullmatch, first))
+        if not first or (mostly_numbers(map(_bare, first)) and not is_compact):
             return self.numbers(name)
         if not is_date(first[0]):
             codes, texts = self.coded(name)
@@ -117,7 +129,7 @@ class Columns:
         codes, texts = self._coded[column]
         if len(codes) == self._size:
             return codes, texts
-        return codes[:-1], texts[: codes[:-1].max() + 1]
+        return codes[: self._size], texts[: codes[: self._size].max() + 1]
 
     def _is_known(self, text: str) -> bool:
         return not is_missing(text) and text not in self._missing
@@ -125,16 +137,31 @@ class Columns:
     def _place(self, column: int, code: int) -> str:
         return self._table.place(int(np.argmax(self._coded[column][0] == code)), column)
 
-    def _ends_in_total(self) -> bool:
-        """Whether the last row is labelled as a total, and is the sum of the others in some column."""
-        if self._size < 3 or not with_role(self._table.last_row, TOTAL):
-            return False
-        for codes, texts in self._coded.values():
-            values = to_numbers(list(map(_bare, texts)), evident_decimal(texts) or ".")[codes]
+    def _bare_total(self) -> list[str]:
+        """The last cell of a column, if it is the sum of the others and its row starts with a blank."""
+        tail = self._table.tail
+        if self._size < 5 or not tail or tail[-1][0].strip() or not all(row[0].strip() for row in tail[:-1]):
+            return []
+        coded = (
+            to_numbers(list(map(_bare, t)), evident_decimal(t) or ".")[c] for c, t in self._coded.values()
+        )
+        for values in chain(self._typed.values(), coded):
             with np.errstate(all="ignore"):
                 if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
-                    return True
-        return False
+                    return [f"{values[-1]:g}"]
+        return []
+
+    def _sentinel_notes(self) -> Iterator[str]:
+        """A note for each column that holds a usual code for a missing value, such as -999."""
+        given = {to_number(marker, ".") for marker in self._missing}
+        for column in (*self._typed, *self._coded):
+            if column in self._typed:
+                found = {np.fmin.reduce(self._typed[column])}
+            else:
+                found = {float(text) for text in _SENTINELS.intersection(self._coded[column][1])}
+            for value in sorted(found.intersection(map(float, _SENTINELS)) - given):
+                name = self._table.names[column]
+                yield f"Column {name!r} holds {value:g}. If that marks a gap, give --missing {value:g}."
 
     def _decimal_of(self, column: int) -> str:
         """The decimal mark: as the column or else the table shows it, or else as is usual."""
@@ -185,7 +212,23 @@ def read_columns(
     `missing` adds to the usual codes for a missing number, such as NA and ***.
     """
     with opened(path) as source:
-        return Columns(open_table(source, sheet, header), names, missing, decimal)
+        table = open_table(source, sheet, header)
+        if list(names) == [None] and not table.has_header and len(table.head) == 1:  # one row of numbers
+            cells = [Row(table.start, [cell]) for cell in table.head[0]]
+            table, decimal = GridTable(table.where, cells, header=False), decimal or table.decimal
+        return Columns(table, names, missing, decimal)
+
+
+def _summary_labels(table: Table, size: int) -> list[str]:
+    """The names of the last rows, from one such as Total or Mean on, if they summarise those above."""
+    labels = [next(filter(None, map(str.strip, cells)), "") for cells in table.tail]
+    block = list(takewhile(lambda label: has_role(label, TOTAL, AVERAGE, STATISTIC), reversed(labels)))
+    while block and not has_role(block[-1], TOTAL, AVERAGE):
+        block.pop()
+    above = {cell for cells in table.head[: size - len(block)] for cell in cells}
+    is_group = len(set(block)) < len(block) or not above.isdisjoint(block)
+    has_numbers = any(is_number(_bare(cell)) for cells in table.tail[-1:] for cell in cells)
+    return block[::-1] if has_numbers and not is_group and len(block) < size - 1 else []
 
 
 def _bare(cell: str) -> str:
@@ -205,6 +248,8 @@ def _positions(table: Table, names: Sequence[str | None]) -> list[int]:
     ]
     if len(others) > wanted:
         others = [at for at in others if _holds_values(table.first_cells(at))] or others
+    if len(others) > wanted:
+        others = [at for at in others if not has_role(table.names[at], _ROW_NUMBER)]
     if len(others) != wanted:
         options = "--column" if wanted == 1 and len(names) == 1 else "--column, or --x and --y"
         raise InputError(

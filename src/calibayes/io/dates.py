@@ -48,6 +48,9 @@ def to_dates(cells: Sequence[str], place: Callable[[int], str]) -> NDArray[Any]:
             f"{place(doubt)}: {cells[doubt]!r} could be day/month or month/day, and no date in the column "
             "tells which. Write the dates as year-month-day."
         )
+    late = next((at for at, date in enumerate(whole[0]) if date.year >= 2050), None)
+    if late is not None and str(whole[0][late].year) not in cells[late]:
+        raise InputError(f"{place(late)}: {cells[late]!r} does not show its century. Write the year in full.")
     return np.array(whole[0], "datetime64[us]")
 
 

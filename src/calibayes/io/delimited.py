@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibayes.checks import Floats
-from calibayes.data.roles import TOTAL, with_role
 from calibayes.errors import InputError
 from calibayes.io import regular
 from calibayes.io.layout import SINGLE, SPACES, Row, find_separator, split_rows
@@ -24,6 +23,8 @@ from calibayes.progress import progress
 
 HEAD_CHARACTERS = 1 << 18
 
+# A last line that is no row, however many separators it holds.
+_TRAILER = re.compile(r"(?<=\n)(?:(?:Sources?|Notes?): .*|\(\d+ rows?\)|```|\x1a)\Z")
 MAX_LINE = 64 << 20
 
 
@@ -60,6 +61,13 @@ class TextTable(Table):
             while text := _whole_lines(file, self.where):
                 advance(len(text))
                 text = text.removesuffix("\n") if len(text) > CHUNK else text.rstrip("\n")
+                if (
+                    len(text) <= CHUNK
+                    and not self.literal
+                    and (trailer := _TRAILER.search(text, len(text) - 1000))
+                ):
+                    self._note_skipped([line + text.count("\n")], "below")
+                    text = text[: -len(trailer[0])].rstrip("\n")
                 if not text and self.width == 1:
                     break
                 end = line + text.count("\n")
@@ -95,8 +103,11 @@ class TextTable(Table):
         if self.source.size <= regular.LARGE:
             return 0
         rows, last = regular.plain_rows(self.source.utf8, self.start - 1, self.separator, self.width)
-        cells = last.split(self.separator)
-        return 0 if with_role(cells, TOTAL) or (is_sentence(cells[0].strip()) and not cells[-1]) else rows
+        tail = [[cell.strip() for cell in cells or [""]] for _, _, cells in split_rows(last, self.separator)]
+        if not rows or _TRAILER.search(f"\n{last[-1]}") or (is_sentence(tail[-1][0]) and not tail[-1][-1]):
+            return 0
+        self.tail = [cells[self.first : self.first + len(self.names)] for cells in tail]
+        return rows
 
     def _parsed_by_pandas(self, types: dict[int, Any], decimal: str = ".") -> Any:
         if not self._plain_rows:

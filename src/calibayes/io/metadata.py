@@ -8,11 +8,11 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from calibayes.data.roles import SAMPLE, has_role
+from calibayes.data.roles import has_role, key, with_role
 from calibayes.data.tally import sample_names
 from calibayes.errors import InputError
 from calibayes.io.delimited import first_lines
-from calibayes.io.layout import Row, split_rows
+from calibayes.io.layout import Row
 from calibayes.io.source import Source, opened
 from calibayes.io.table import GridTable
 from calibayes.io.tables import open_table
@@ -29,14 +29,12 @@ def read_metadata(path: Any, *, sheet: str | int | None = None) -> dict[str, dic
     with opened(path) as source:
         table = _qiime_table(source) or open_table(source, sheet, header=True)
         codes, texts = table.grid()
-    named = [at for at, name in enumerate(table.names) if has_role(name, _ID)]
     rows = [[texts[code] for code in row] for row in codes.tolist() if not texts[row[0]].startswith("#")]
-    is_first = has_role(table.names[0], SAMPLE) and len({row[0] for row in rows}) == len(rows)
-    naming = (
-        0
-        if is_first and not named
-        else min(named, key=lambda at: table.names[at].lower() == "id" and at > 0, default=0)
-    )
+    named = with_role(table.names, _ID)
+    # A later column called id may number the subjects, so it names the samples only if the first cannot.
+    first_repeats = len({row[0] for row in rows}) < len(rows) or not table.names[0]
+    later_ids = [at for at in named if at > 0 and key(table.names[at]) == "id"]
+    naming = next(iter([at for at in named if at not in later_ids] or later_ids * first_repeats), 0)
     rows = [row for row in rows if row[naming]]
     samples = sample_names([row[naming] for row in rows], table.where)
     columns = {at: name for at, name in enumerate(table.names) if name and at != naming}
@@ -55,10 +53,9 @@ def _qiime_table(source: Source) -> GridTable | None:
     if header is None:
         return None
     width = header.count("\t") + 1
-    with source.text() as file, suppress(csv.Error):  # the table reader will name the cause
-        rows = [
-            Row(line, [cell.strip() for cell in cells] + [""] * (width - len(cells)))
-            for line, _, cells in split_rows(file, "\t")
-        ]
+    with source.text() as file, suppress(csv.Error):  # the table reader copes, or names the cause
+        reader = csv.reader(file, "excel-tab", strict=True)
+        padded = ([*map(str.strip, cells), *[""] * (width - len(cells))] for cells in reader)
+        rows = [Row(reader.line_num, cells) for cells in padded]
         return GridTable(source.name, rows, header=True)
     return None

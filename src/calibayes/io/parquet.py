@@ -33,7 +33,7 @@ class ParquetTable(Table):
             self.start, self.first, self.width, self.has_header = 1, 0, len(schema), True
             rows = connection.execute(f"{self._select(range(self.width))} LIMIT {HEAD_ROWS}").fetchall()
         self.head = [[cell.strip() for cell in row] for row in rows]
-        self.notes, self._lines, self.last_row = [], [], []
+        self.notes, self._lines, self.tail = [], [], []
 
     def text_of(self, column: int) -> str:
         """SQL for a column as text."""

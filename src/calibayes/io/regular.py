@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from calibayes.io.source import CHUNK
+from calibayes.io.table import TAIL_ROWS
 from calibayes.progress import waiting
 
 LARGE = 8 << 20  # bytes, from which pandas makes up for the time it takes to import
 
 
-def plain_rows(path: Path, skip: int, separator: str, width: int) -> tuple[int, str]:
-    """The number of rows after `skip` lines, and the last; 0 unless each is one full line of plain cells."""
+def plain_rows(path: Path, skip: int, separator: str, width: int) -> tuple[int, list[str]]:
+    """The number of rows after `skip` lines, and the last few; 0 unless all are full and plain."""
     mark = separator.encode()  # there is none in a row of one cell
     row = mark * (width - 1) + b"\n"
     others = bytes(set(range(256)) - set(mark + b'\n\r"#\0\1' + (b"\t" if separator == " " else b"")))
@@ -24,7 +25,7 @@ def plain_rows(path: Path, skip: int, separator: str, width: int) -> tuple[int, 
     rows, last = 0, b""
     with path.open("rb") as file:
         if any(b"\r" in file.readline().rstrip(b"\r\n") for _ in range(skip)):
-            return 0, ""
+            return 0, []
         while chunk := file.read(CHUNK) + file.readline():
             chunk = chunk.replace(b"\r\n", b"\n") if b"\r" in chunk else chunk
             chunk = chunk if file.peek(1) else chunk.rstrip(b"\n") + b"\n"
@@ -32,9 +33,9 @@ def plain_rows(path: Path, skip: int, separator: str, width: int) -> tuple[int, 
             skeleton = chunk.translate(None, others).replace(b'""', b"")
             lines = len(skeleton) // len(row)
             if skeleton != row * lines or any(gap in b"\n" + chunk for gap in gaps):
-                return 0, ""
+                return 0, []
             rows, last = rows + lines, chunk
-    return rows, last[:-1].rpartition(b"\n")[2].decode()
+    return rows, [line.decode() for line in last[:-1].rsplit(b"\n", TAIL_ROWS)[-TAIL_ROWS:]]
 
 
 def parse(

@@ -16,7 +16,7 @@ from calibayes.errors import InputError
 from calibayes.io.layout import Row, find_layout, ragged
 from calibayes.io.numbers import evident_decimal, is_missing, is_number, mostly_numbers
 
-HEAD_ROWS = 200
+HEAD_ROWS, TAIL_ROWS = 200, 12
 MAX_CELLS = 500_000_000  # of a table that is held in memory
 Block = tuple[Sequence[int], list[str]]  # the line of each row, and the rows' cells end to end
 
@@ -49,7 +49,7 @@ class Table:
         if layout.skipped:
             self._note_skipped(layout.skipped, "above")
         self._lines: list[Sequence[int]] = []
-        self.last_row: list[str] = []  # once the rows have been read
+        self.tail: list[list[str]] = []  # the last rows, once all have been read
 
     def blocks(self) -> Iterator[Block]:
         """All rows of data, some thousands at a time, with `width` cells each."""
@@ -125,7 +125,7 @@ class Table:
         return codes.reshape(-1, self.width)[:, self.first : self.first + len(self.names)], texts
 
     def _recorded(self, kept: int) -> Iterator[list[str]]:
-        self._lines, rows = [], 0
+        self._lines, self.tail, rows = [], [], 0
         for lines, cells in self.blocks():
             rows += len(lines)
             if rows * kept > MAX_CELLS:
@@ -135,7 +135,9 @@ class Table:
                 )
             if lines:
                 self._lines.append(lines)
-                self.last_row = cells[-self.width :]
+                last = cells[-TAIL_ROWS * self.width :]
+                ends = range(self.first, len(last), self.width)
+                self.tail = [*self.tail, *(last[at : at + len(self.names)] for at in ends)][-TAIL_ROWS:]
                 yield cells
         if not rows:
             raise InputError(f"{self.where} has a header but no rows of data.")
@@ -143,7 +145,9 @@ class Table:
     def _is_comment(self, cells: list[str]) -> bool:
         first = cells[0].strip()
         alone = len(cells) != self.width or not any(cells[1:])
-        return first.startswith("#") and self.width > 1 and alone and first != "#N/A"
+        if self.width == 1:
+            return first.startswith("# ") and not self.literal
+        return first.startswith("#") and alone and first != "#N/A"
 
     def _screen(self, rows: Iterable[tuple[int, list[str]]], footer: list[Row]) -> Block:
         """Drop blank rows and comments, and refuse ragged ones.
@@ -155,6 +159,8 @@ class Table:
         for line, cells in rows:
             if self.width == 1:
                 cells = cells or [""]
+                if self._is_comment(cells):
+                    continue
             elif len(cells) != self.width or footer or not (self.literal or cells[-1].strip()):
                 filled = [cell.strip() for cell in cells if cell.strip()]
                 if not filled or self._is_comment(cells):
