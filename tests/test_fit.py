@@ -125,3 +125,11 @@ def test_the_verdict_says_where_the_excess_lies():
 def test_bad_input(x, family, message):
     with pytest.raises(cb.InputError, match=message):
         cb.fit_test(x, family)
+
+
+@pytest.mark.parametrize(("family", "law"), [("normal", stats.norm()), ("exponential", stats.expon())])
+def test_one_impossible_point_is_found_in_a_large_sample(family, law):
+    x = law.rvs(100_000, random_state=np.random.default_rng(0))
+    assert not cb.fit_test(x, family).reject
+    verdict = cb.fit_test(np.append(x, 50), family)
+    assert verdict.pvalue < 1e-6 and verdict.bayes_factor > 10 and "value 50" in verdict.sentence

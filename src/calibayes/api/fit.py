@@ -82,11 +82,19 @@ def fit_test(x: Any, family: Any = "normal", *, level: float = 0.95, rng: Seed =
     fitted = {
         name: value.item() for name, value in null.family.named(parameters, null.origin, null.unit).items()
     }
+    pvalue = fit.pvalue(log_factor, null.key, len(values), fitted.get("shape", 1.0))
+    stray = None
+    if (open_ends := np.isinf([null.lowest, null.highest])).any():
+        beyond = np.where(open_ends, [u[0], 1 - u[-1]], 1).clip(np.finfo(float).epsneg)
+        log_factor, by_stray = fit.with_stray(log_factor, min(open_ends.sum() * len(u) * beyond.min(), 1))
+        if by_stray < pvalue:
+            pvalue, stray = by_stray, values[-beyond.argmin()]
     return FitVerdict.from_scores(
         values,
         u,
         log_factor=log_factor,
-        pvalue=fit.pvalue(log_factor, null.key, len(values), fitted.get("shape", 1.0)),
+        pvalue=pvalue,
+        stray=stray,
         family=null.name,
         parameters=fitted,
         level=level,

@@ -7,7 +7,7 @@ own stretch or document, so that the sample looks less diverse than the populati
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,7 +101,7 @@ def shows_dependence(tokens: Codes) -> bool:
     return bool(excess > BEYOND_DOUBT * np.sqrt(2 * (BATCHES - 1) * worth.sum() + max(excess, 0) * jump / 3))
 
 
-def _beyond_doubt(terms: Floats, variance: float) -> bool:
+def _beyond_doubt(terms: Floats, variance: Any) -> bool:
     """Whether terms that should have mean 0 and this variance add up to too much.
 
     Their sum is held to a Poisson count's tail, since a few large terms may make all of it.

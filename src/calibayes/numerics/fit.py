@@ -25,32 +25,12 @@ _CHANCES = np.diff(EDGES, prepend=0, append=1)
 # Two ladders: a few smooth terms that reach into the tails, and many that resolve the middle.
 SMOOTH_TERMS, FINE_TERMS = (1, 2, 3, 4, 6), (8, 14, 24)
 FINE_SHARE = 0.05
+STRAY_SHARE = 0.01  # of the prior, and of the false alarms, for one point too far out
 PRIOR_SCALES = np.array([0.05, 0.15, 0.45])
 _TILTS = np.sinh(np.linspace(-6, 6, 48)) / 40
 
 TABLE = "fit_null.json"
-TAILS = np.array(
-    [
-        0.995,
-        0.98,
-        0.9,
-        0.75,
-        0.6,
-        0.45,
-        0.3,
-        0.2,
-        0.15,
-        0.1,
-        0.07,
-        0.05,
-        0.035,
-        0.02,
-        0.01,
-        0.005,
-        0.002,
-        0.001,
-    ]
-)
+TAILS = np.array([995, 980, 900, 750, 600, 450, 300, 200, 150, 100, 70, 50, 35, 20, 10, 5, 2, 1]) / 1000
 GAMMA_SHAPES = (0.1, 0.5, 3.0, 100.0)
 
 
@@ -145,6 +125,16 @@ def pvalue(log_factor: float, family: str, n: int, shape: float = 1.0) -> float:
     quantiles = _blend(np.log(n), np.log(table["n"]), rows)
     log_tail = np.interp(log_factor, quantiles, np.log(TAILS), left=0)
     return float(np.exp(log_tail - max(log_factor - quantiles[-1], 0)))
+
+
+def with_stray(log_factor: float, chance: float) -> tuple[float, float]:
+    """The factor with a stray point allowed for, and its own p-value, from the chance of one so far out.
+
+    The terms are bounded, so in a large sample no one point can move them. 1 / (2√chance) is the factor for a
+    tail whose chances are beta(1/2, 1).
+    """
+    stray = np.log(STRAY_SHARE / 2) - np.log(chance) / 2
+    return float(np.logaddexp(np.log1p(-STRAY_SHARE) + log_factor, stray)), float(chance / STRAY_SHARE)
 
 
 def _blend(at: float, knots: Floats, rows: Floats) -> Floats:

@@ -49,11 +49,15 @@ class FitVerdict(Verdict):
         *,
         log_factor: float,
         pvalue: float,
+        stray: float | None,
         family: str,
         level: float,
         **fields: Any,
     ) -> FitVerdict:
-        """Build the verdict for sorted `x`, where the family's distribution function is `u`."""
+        """Build the verdict for sorted `x`, where the family's distribution function is `u`.
+
+        `stray` is the farthest value, where it alone set the p-value.
+        """
         n, factor = len(x), math.exp(min(log_factor, 700))
         reach = -special.ndtri(min(max(3 / n, 1e-4), 0.3))
         edges = np.r_[-np.inf, np.linspace(-reach, reach, min(2 + round(n**0.4), 24)), np.inf]
@@ -69,7 +73,9 @@ class FitVerdict(Verdict):
             f"The Bayes factor favours {favoured}, by "
             f"{f'more than {LARGEST_FACTOR}' if odds > LARGEST_FACTOR else number(odds, 2)} to 1."
         )
-        if reject:
+        if reject and stray is not None:
+            sentence += f" The value {number(stray)} lies too far out."
+        elif reject:
             at = int(np.argmax(np.sqrt(observed + 0.375) - np.sqrt(expected + 0.375)))
             first, last = x[ranks[at]], x[ranks[at + 1] - 1]
             where = f"at {number(first)}" if first == last else f"from {number(first)} to {number(last)}"
