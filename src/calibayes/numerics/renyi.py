@@ -31,7 +31,7 @@ _LAST_SUMMED_ORDER = 1e4  # above it, only the commonest symbol does
 _TRACELESS = np.searchsorted(LOG_RATES, -4)  # how rare the symbols are taken to be that left no trace
 _INCIDENCE_EVENNESS = 0.45
 _TAIL_NOISE = 0.55  # the rest is already in the spread of the tempered posterior
-_ONE, _ONE_TWO = np.ones(1), np.array([1.0, 2])
+_ONE_TWO = np.array([[1.0], [2.0]])
 _TINY = 1e-150
 
 
@@ -141,12 +141,12 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     )
 
     singles, doubles = sample.rare[:, :1], sample.rare[:, 1:2]
+    once, twice = term(_ONE_TWO, total, reference)
 
     def if_even(left: Floats, log_rates: Floats) -> Floats:
         """The deviations if only `left` singletons stayed so, and all rare symbols were equally likely."""
-        once, twice = term(_ONE_TWO, total[:, None], reference[:, None]).T[..., None]
         least = left * unit[:, None] * np.interp(log_rates, LOG_RATES, by_rate)
-        least -= (singles - left) * (once - twice / 2)
+        least -= (singles - left) * (once - twice / 2)[:, None]
         return np.minimum(scale(fit.seen[:, None] + least) - fit.estimate[:, None], 0)
 
     # A survey's pool of species has a shorter tail than the prior expects.
@@ -162,7 +162,7 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     else:
         rest = np.minimum(-gap * value, 1 - 1e-16)
         noise = _share_noise(np.log1p(-rest), rest, gap**2 * fit.variance / (1 - rest) ** 2) / -gap
-    newcomer = term(_ONE, total, reference) - fit.mean_step + traceless * unit / 3
+    newcomer = once - fit.mean_step + traceless * unit / 3
     if room is not None:
         newcomer *= room > 0
     unseen = (newcomer * slope(value))[:, None] * UNSEEN
