@@ -193,3 +193,27 @@ def test_a_terminated_run_leaves_no_temporary_file(tmp_path):
     )
     run = subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)})
     assert (run.returncode, list(tmp_path.iterdir())) == (-signal.SIGTERM, [])
+
+
+@settings(max_examples=25)
+@given(tokens, st.booleans())
+def test_a_column_of_many_symbols_is_sorted_to_the_same_counts(tmp_path, tokens, packs):
+    column = [
+        *tokens,
+        "a\nb",
+        "a\rb",
+        "a,b",
+        '"',
+        "a\tb",
+        "a\0",
+        "\x01610A62",
+        "\ufeffa",
+        "a",
+        "x" * 70,
+        None,
+        *tokens[::2],
+    ]
+    pd.DataFrame({"word": column}).to_parquet(path := tmp_path / "data.parquet")
+    forced = {"_has_many_symbols": lambda scan: True, "_words_to_pack": lambda scans: 1 if packs else None}
+    with mock.patch.multiple(large, **forced):
+        assert both_ways(path, column="word") == [of_tokens(w.strip() for w in column if w and w.strip())]

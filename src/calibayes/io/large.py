@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -85,6 +86,8 @@ def scan_column(table: Table, roles: Roles, reading: Reading) -> Scan | None:
 
 def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
     """Count the tokens of all the files together."""
+    if not reading.missing:
+        scans = [_as_lines(scan) if _has_many_symbols(scan) else scan for scan in scans]
     first, words = scans[0], None if reading.missing else _words_to_pack(scans)
     rows = _queried(scans, reading) if words is None else _sorted(scans, words, reading)
     apart = rows["blank"] & (first.blank != "missing value")
@@ -96,6 +99,31 @@ def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
     tally = tally_engine_rows(groups, rows["blank"] | rows["coded"], rows["times"], symbols)
     notes = (first.note, *tally.notes, *(missing_note(blanks, first.blank) if first.blank else ()))
     return tally._replace(notes=notes, stretches=tuple(map(first.stretches.get, tally.samples)))
+
+
+def _has_many_symbols(scan: Scan) -> bool:
+    """Whether a column's distinct tokens may outgrow memory, by its size and its first tokens."""
+    first = next(iter(scan.stretches.values()), None)
+    is_large = not scan.lines and not scan.grouped and scan.source.size > 4 * MANY_TOKENS
+    return is_large and first is not None and first.max(initial=0) > len(first) / 4
+
+
+def _as_lines(scan: Scan) -> Scan:
+    """A column written out with one token a line, so that it can be sorted as text is."""
+    path = scan.source.scratch / "column"
+    # A token that a line cannot hold is spelled in hexadecimal, after a character that no other then has.
+    awkward = " OR ".join(f"contains(t, chr({ord(character)}))" for character in "\1\0\n\r\ufeff")
+    query = f"""
+        COPY (
+            SELECT CASE WHEN {awkward} THEN chr(1) || hex(t) ELSE t END
+            FROM (SELECT token::VARCHAR AS t FROM ({scan.select}))
+        ) TO {literal(str(path))} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')"""
+    with database(scan.source) as connection:
+        connection.execute("SET preserve_insertion_order = false")
+        fetch(connection, query, f"Reading {scan.source.name}")
+    with path.open("rb") as file:
+        sizes = np.array([len(line) - 1 for line in islice(file, 0, STRETCH, 16)] or [0])
+    return scan._replace(select=_select_lines(path), lines=path, sizes=sizes)
 
 
 def _words_to_pack(scans: Sequence[Scan]) -> int | None:

@@ -35,6 +35,8 @@ _PLAIN = {
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number or a percentage, under either decimal mark."""
+    if cell.isdecimal():
+        return True
     cell = cell.removesuffix("%").rstrip()
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 

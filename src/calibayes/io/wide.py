@@ -79,7 +79,7 @@ def read_wide(table: Table, reading: Reading) -> Tally:
     ):
         raise which_way(table, reading, row_names, column_names, counts)
     names, labels = (row_names, column_names) if way == "rows" else (column_names, row_names)
-    counts = np.ascontiguousarray(counts if way == "rows" else counts.T)
+    counts = counts if way == "rows" else counts.T
     names = [name or str(number) for number, name in enumerate(names or [""] * len(counts), 1)]
 
     notes.insert(0, f"Each {way[:-1]} is a {member(reading, counts)}.")
