@@ -28,7 +28,7 @@ from calibayes.errors import InputError
 def tally_counts(data: Any, by: Any = None) -> Tally:
     """Take counts in any of the forms that `counts=` accepts."""
     if not isinstance(data, np.ndarray | list) and is_frame(data):
-        from calibayes.data.frames import tally_frame_counts
+        from calibayes.data.frame_counts import tally_frame_counts
 
         return tally_frame_counts(data, by)
     if by is not None:
@@ -119,7 +119,7 @@ def tally_incidence(matrix: Any) -> Tally:
     if isinstance(matrix, Mapping) and matrix:
         return stack([tally_incidence(one)._replace(samples=(str(name),)) for name, one in matrix.items()])
     if is_frame(matrix):
-        from calibayes.data.frames import tally_frame_counts
+        from calibayes.data.frame_counts import tally_frame_counts
 
         return incidence_of_units(tally_frame_counts(matrix, booleans=True))
     if isinstance(matrix, list | tuple) and len({np.size(row) for row in matrix}) == 1:

@@ -65,6 +65,8 @@ COVARIATE = _words(
     f"{_ASIDE} month week day date time season lat lon long replicate rep block age treatment "
     "trap(?:days|nights) slope aspect distance(?:k?m)? (?:effort|duration)(?:min|h)? wind"
 )
+OCCASION = _words("year month day date time season visit rep replicate treatment")
+ROW_NUMBER = _words(r"id index unnamed\d+")
 _OF_TEXT = _words("word token term ngram doc document", _NAMING)
 RECEPTOR = _words("cdr3.* junction.* nucleotide aminoacid rearrangement [an]+seqcdr3 vcall")
 TOTAL = _words(
@@ -120,6 +122,23 @@ def named_like(names: Sequence[str]) -> re.Pattern[str] | None:
 def are_binomials(names: Sequence[str]) -> bool:
     """Whether most names look like Latin names of species. Sites may too, so this decides nothing alone."""
     return 2 * sum(bool(_BINOMIAL.fullmatch(name)) for name in names[:100]) > len(names[:100])
+
+
+def votes_for_rows(corner: Any, rows: Sequence[str], columns: Sequence[str], others: Sequence[Any]) -> int:
+    """Above 0 where the names say that a wide table's samples are its rows, below 0 for its columns.
+
+    `corner` heads the names of the rows, though people also use it for those of the columns. `others` are
+    the columns without counts.
+    """
+    if key(corner) == "otuid":  # as QIIME and biom write it
+        return -1
+    lean = {SAMPLE: 1, SYMBOL: -1, None: 0}
+    votes = lean[named_like(rows)] - lean[named_like(columns)]
+    if has_role(corner, SAMPLE):
+        return votes + 1 - are_binomials(rows)
+    if has_role(corner, SYMBOL, RECEPTOR):
+        return votes - 1 + are_binomials(columns)
+    return votes - any(has_role(name, TAXONOMY, SYMBOL) and not has_role(name, CLASS) for name in others)
 
 
 def _role_of_member(name: str) -> re.Pattern[str] | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from calibayes.checks import Floats, listed, plural
 from calibayes.data.codes import codes as number_symbols
-from calibayes.data.roles import AVERAGE, STATISTIC, TOTAL, has_role
+from calibayes.data.roles import AVERAGE, ROW_NUMBER, STATISTIC, TOTAL, has_role
 from calibayes.data.tokens import Coded, positions_by_group, without_blanks
 from calibayes.errors import InputError
 from calibayes.io.dates import is_date, to_dates
@@ -35,7 +35,6 @@ _SIGN = re.compile(r"^([-+−]?)\s*[$€£¥]\s*|\s*[%$€£¥]$")
 _SENTINELS = {f"-{nines}{end}" for nines in (99, 999, 9999) for end in ("", ".0", ".00", ".9", ".99")}
 _LETTERS = ({"T": "1", "F": "0"}, {"Y": "1", "N": "0"})  # truth values only where a column has no other text
 _COMPACT_DATE = re.compile(r"(?:1[89]|20)\d\d(?:0[1-9]|1[012])[0-3]\d")
-_ROW_NUMBER = re.compile(r"id|index|unnamed0")
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
@@ -249,7 +248,7 @@ def _positions(table: Table, names: Sequence[str | None]) -> list[int]:
     if len(others) > wanted:
         others = [at for at in others if _holds_values(table.first_cells(at))] or others
     if len(others) > wanted:
-        others = [at for at in others if not has_role(table.names[at], _ROW_NUMBER)]
+        others = [at for at in others if not has_role(table.names[at], ROW_NUMBER)]
     if len(others) != wanted:
         options = "--column" if wanted == 1 and len(names) == 1 else "--column, or --x and --y"
         raise InputError(

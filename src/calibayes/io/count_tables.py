@@ -100,11 +100,11 @@ def _refuse_records(table: Table, numeric: list[int]) -> None:
     """Stop where a few columns of numbers stand beside species that repeat, as a wide table's do not."""
     if len(numeric) > _MOST_MEASUREMENTS or named_like([table.names[at] for at in numeric]):
         return
-    samples, symbols = (with_role(table.names, role) for role in (SAMPLE, SYMBOL))
+    samples, symbols = (sorted(set(with_role(table.names, role)) - set(numeric)) for role in (SAMPLE, SYMBOL))
 
     def repeats(columns: list[int]) -> bool:
         rows = {tuple(cells[at] for at in columns) for cells in table.head}
-        return bool(columns) and 2 * len(rows) <= len(table.head)
+        return bool(columns) and max(2 * len(rows), 6) <= len(table.head)
 
     texts = [at for at in range(len(table.names)) if not table.is_numeric(at)]
     if set(symbols) - set(with_role(table.names, CLASS)) and (

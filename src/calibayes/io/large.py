@@ -44,6 +44,7 @@ class Scan(NamedTuple):
     blank: str | None  # what a blank is called in the notes; None if it is not worth a note
     lines: Path | None = None  # for text, the file with one token a line
     sizes: Any = None  # and the bytes in each of its first tokens
+    is_whole: bool = False  # the tokens are whole numbers, which are counted far faster than their text
 
 
 def scan_text(source: Source, reading: Reading) -> Scan:
@@ -73,15 +74,13 @@ def scan_column(table: Table, roles: Roles, reading: Reading) -> Scan | None:
     else:
         scan, cells = _csv_scan(table), {role: f"c{table.first + at}" for role, at in columns.items()}
     values = {role: _stripped(cell) for role, cell in cells.items()}
-    if (
-        isinstance(table, ParquetTable)
-        and table.is_whole(columns["token"])
-        and not (reading.missing or reading.pool)
-    ):
-        values["token"] = f"#{columns['token'] + 1}"  # numbers are counted far faster than their text
+    is_whole = isinstance(table, ParquetTable) and table.is_whole(columns["token"])
+    if is_whole := is_whole and not (reading.missing or reading.pool):
+        values["token"] = f"#{columns['token'] + 1}"
     select = f"SELECT {', '.join(f'{value} AS {role}' for role, value in values.items())} FROM {scan}"
     stretches = _first_tokens(table, list(columns.values()), reading)
-    return Scan(table.source, select, len(columns) > 1, describe(table, roles), stretches, "missing value")
+    note = describe(table, roles)
+    return Scan(table.source, select, len(columns) > 1, note, stretches, "missing value", is_whole=is_whole)
 
 
 def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
@@ -104,7 +103,7 @@ def count_scans(scans: Sequence[Scan], reading: Reading) -> Tally:
 def _has_many_symbols(scan: Scan) -> bool:
     """Whether a column's distinct tokens may outgrow memory, by its size and its first tokens."""
     first = next(iter(scan.stretches.values()), None)
-    is_large = not scan.lines and not scan.grouped and scan.source.size > 4 * MANY_TOKENS
+    is_large = not (scan.lines or scan.grouped or scan.is_whole) and scan.source.size > 4 * MANY_TOKENS
     return is_large and first is not None and first.max(initial=0) > len(first) / 4
 
 
@@ -112,12 +111,10 @@ def _as_lines(scan: Scan) -> Scan:
     """A column written out with one token a line, so that it can be sorted as text is."""
     path = scan.source.scratch / "column"
     # A token that a line cannot hold is spelled in hexadecimal, after a character that no other then has.
-    awkward = " OR ".join(f"contains(t, chr({ord(character)}))" for character in "\1\0\n\r\ufeff")
+    awkward = " OR ".join(f"contains(token, chr({ord(character)}))" for character in "\1\0\n\r\ufeff")
     query = f"""
-        COPY (
-            SELECT CASE WHEN {awkward} THEN chr(1) || hex(t) ELSE t END
-            FROM (SELECT token::VARCHAR AS t FROM ({scan.select}))
-        ) TO {literal(str(path))} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')"""
+        COPY (SELECT CASE WHEN {awkward} THEN chr(1) || hex(token) ELSE token END FROM ({scan.select}))
+        TO {literal(str(path))} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')"""
     with database(scan.source) as connection:
         connection.execute("SET preserve_insertion_order = false")
         fetch(connection, query, f"Reading {scan.source.name}")

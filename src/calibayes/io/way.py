@@ -8,17 +8,9 @@ from numpy.typing import NDArray
 
 from calibayes.checks import listed
 from calibayes.data.roles import (
-    CLASS,
-    RECEPTOR,
-    SAMPLE,
-    SYMBOL,
-    TAXONOMY,
     UNITS,
-    are_binomials,
     has_role,
-    key,
-    named_like,
-    with_role,
+    votes_for_rows,
 )
 from calibayes.errors import InputError
 from calibayes.io.options import PRESENCE, Reading, ask
@@ -36,18 +28,7 @@ def evident_way(
     """'rows' or 'columns', where the names show which are the samples."""
     corner = "" if naming is None else table.names[naming]
     rows, columns = row_names or [], column_names or []
-    if key(corner) == "otuid":  # as QIIME and biom write it
-        return "columns"
-    # Each sign is a vote for rows or against. The corner may head its column, or else its row.
-    lean = {SAMPLE: 1, SYMBOL: -1, None: 0}
-    votes = lean[named_like(rows)] - lean[named_like(columns)]
-    others = [table.names[at] for at in described if not has_role(table.names[at], CLASS)]
-    if has_role(corner, SAMPLE):
-        votes += 1 - are_binomials(rows)
-    elif has_role(corner, SYMBOL, RECEPTOR):
-        votes -= 1 - are_binomials(columns)
-    elif with_role(others, TAXONOMY, SYMBOL):
-        votes -= 1
+    votes = votes_for_rows(corner, rows, columns, [table.names[at] for at in described])
     if votes:
         return "rows" if votes > 0 else "columns"
     if rows and has_role(rows[0], UNITS):

@@ -16,6 +16,7 @@ from calibayes.data.roles import (
     ASIDE,
     CLASS,
     COVARIATE,
+    OCCASION,
     SAMPLE,
     SYMBOL,
     TAXONOMY,
@@ -40,7 +41,6 @@ _BLANK, _MISSING, _TEXT, _NUMBER = 0, 1, 2, 4
 _LINEAGE = re.compile(r"(?:[dk]|D_0)__")
 _TAXON = re.compile(r"__|;|^(?:un|other)", re.IGNORECASE)  # beside lineages: Unassigned, Other
 _CORNER = re.compile(r"species(?:name)?|taxon|taxa|otuid")
-_REPEAT = re.compile(r"year|month|day|date|time|season|visit|rep|replicate|treatment")
 _BOUND = re.compile(r"[<>≤≥~] ?\d+|\d+\+")  # meant as a count, so it must be refused and not left out
 
 
@@ -183,7 +183,9 @@ def _told_apart(
     table: Table, names: list[str], corner: str, described: list[int], codes: NDArray[Any], texts: list[str]
 ) -> list[str]:
     """Names such as 'North 2' for rows that take several columns to tell apart: site and plot, or taxa."""
-    roles = next((roles for roles in ((SAMPLE, _REPEAT), (SYMBOL, TAXONOMY)) if has_role(corner, *roles)), ())
+    roles = next(
+        (roles for roles in ((SAMPLE, OCCASION), (SYMBOL, TAXONOMY)) if has_role(corner, *roles)), ()
+    )
     for column in described:
         if len(set(names)) < len(names) and has_role(table.names[column], *roles):
             longer = [
