@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 OURS = "import calibayes, sys; c = calibayes.read_counts(sys.argv[1], kind='lines'); print(c.distinct)"
+COLUMN = OURS.replace("kind='lines'", "column='1', header=False")
 COUNTER = "import collections, sys; print(len(collections.Counter(open(sys.argv[1]))))"
 
 
@@ -55,6 +56,7 @@ def main(lines=1e8, peers=True):
                 commands = {"calibayes": python(OURS, path)}
                 if size == lines:
                     commands["calibayes, ulimit -v 1 GB"] = f"ulimit -v 976562; {commands['calibayes']}"
+                    commands["calibayes, as a CSV column"] = python(COLUMN, path)
                 if size == lines and peers:
                     commands["Counter"] = python(COUNTER, path)
                     commands["sort | uniq -c"] = (

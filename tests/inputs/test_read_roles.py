@@ -31,6 +31,7 @@ def by_species(header, *last):
         (csv("name,OTU,value", CELLS), {}),
         (csv("mouse,species,count", ((SITES.index(s), p, n) for s, p, n in CELLS)), {}),
         (by_species("#OTU ID,Donor,Stand,SP"), {}),
+        (csv("family,species,2019,2020,2021", (["F", p, *n] for p, n in ROWS)), {}),
         (by_species("#OTU ID,SP1,SP2,SP3"), {}),
         (by_species("species,Salt 5%,Salt 10%,Control"), {}),
         (by_species(",Control,Treatment,Day"), {"samples": "columns"}),
@@ -74,6 +75,8 @@ RECORDS = [(site, name, 10 + k, 30 - k) for site, name, n in CELLS for k in rang
         (by_species(",Control,Treatment,Day"), "samples='columns'"),
         (csv(f",type,{','.join(SPECIES)}", ([s, "wet", *n] for s, n in COLUMNS)), "samples='rows'"),
         (csv("0,1,2", COUNTS), "header=True"),
+        ("species,grams,count\noak,5,3\noak,9,2\nash,5,1\nash,7,1\n", "pool=True"),
+        ("species,2020\noak,3\nash,1\n", "header=True"),
         ("species count\nPoa annua 3\nPoa alpina 2\n", "line 2: this row has 3 cells"),
         ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 5\n", "Matrix Market"),
     ],
@@ -111,3 +114,8 @@ def test_totals_of_100_that_cannot_be_percentages(saved, content):
 def test_any_name_is_a_level_of_a_contingency_table(saved, cli):
     result = cli("information", str(saved("shift,Day,Night,Week\na,5,2,3\nb,2,9,4\n")), "--as", "table")
     assert "3 symbols, 25 observations" in result.stderr
+
+
+def test_a_type_is_the_symbol_only_where_the_rows_have_no_names(saved):
+    assert read_counts(saved("tree,type,count\noak,hard,3\nash,hard,2\nfir,soft,1\n")).distinct == 3
+    assert read_counts(saved("wood,type,count\nA,hard,3\nA,soft,2\nB,hard,1\n")).samples == ("A", "B")

@@ -200,5 +200,7 @@ def _unnamed_roles(table: Table, reading: Reading, numeric: list[int]) -> Roles 
     is_named = with_role(table.names, SAMPLE, SYMBOL, NAME) or named_like([name]) or not all(table.names)
     if table.has_header and reading.header is None and not is_named and re.search(r"\b\d+\b", name):
         raise ask_about_header(table.where, table.names)
+    if not table.has_header and reading.header is None and with_role(table.head[0], SAMPLE, SYMBOL):
+        raise ask_about_header(table.where, table.head[0])  # as in species,2020
     is_known = has_role(name, WEAK_COUNT) and not has_role(name, _SIZE)
     return replace(roles, count_is_guess=table.has_header and not is_known and reading.kind != "counts")

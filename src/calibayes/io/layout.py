@@ -255,4 +255,6 @@ def _is_header(top: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
             and len(set(others)) == len(others)
             and (corner not in numeric or others[:1] == ["0"] or len(others) > 2)
         )
-    return len(cells) > 2 and corner not in numeric and has_role(cells[corner], SAMPLE, SYMBOL, NAME)
+    texts = [cell for j, cell in enumerate(cells) if j not in numeric]
+    is_named = corner not in numeric and has_role(cells[corner], NAME)
+    return len(cells) > 2 and (is_named or bool(with_role(texts, SAMPLE, SYMBOL)))

@@ -60,12 +60,7 @@ def list_roles(table: Table, reading: Reading, count: int | None, *, receptors: 
         return [at for at in free if has_role(table.names[at], *roles)]
 
     if symbol is None and not receptors:
-        texts = [at for at in free if not table.is_numeric(at) and at not in named(SAMPLE, COVARIATE)]
-        taxa = [at for at in named(TAXONOMY) if at in texts]
-        unknown = [at for at in texts if at not in taxa]
-        lone = free if len(free) == 1 and not named(SAMPLE) else []
-        finest = named(VARIANT) or [at for at in named(SYMBOL) if at not in named(CLASS)] or named(SYMBOL)
-        symbol = next(iter(finest or named(NAME)[-1:] or unknown[-1:] or taxa[-1:] or lone), None)
+        symbol = _symbol_column(table, free)
     elif symbol is None:
         clones = (at for at in named(SYMBOL) if "clon" in key(table.names[at]) and not table.is_empty(at))
         symbol = next(clones, None)
@@ -91,6 +86,23 @@ def list_roles(table: Table, reading: Reading, count: int | None, *, receptors: 
     return Roles(
         symbols, count, sample, cluster, spare=tuple(spare), blanks=("None", "NA") if receptors else ()
     )
+
+
+def _symbol_column(table: Table, free: list[int]) -> int | None:
+    """The column that names the finest kind of symbol, or else the likeliest column of text."""
+
+    def named(*roles: Any) -> list[int]:
+        return [at for at in free if has_role(table.names[at], *roles)]
+
+    texts = [at for at in free if not table.is_numeric(at) and at not in named(SAMPLE, COVARIATE)]
+    taxa = [at for at in named(TAXONOMY) if at in texts]
+    unknown = [at for at in texts if at not in taxa]
+    # Beside a name for each row, a type is that of the named thing.
+    own = [at for at in unknown if len(set(table.first_cells(at))) == len(table.head)]
+    classes = named(CLASS) and ([at for at in named(CLASS) if at in own] or own or named(CLASS))
+    lone = free if len(free) == 1 and not named(SAMPLE) else []
+    finest = named(VARIANT) or [at for at in named(SYMBOL) if at not in named(CLASS)]
+    return next(iter(finest or classes or named(NAME)[-1:] or unknown[-1:] or taxa[-1:] or lone), None)
 
 
 def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
@@ -205,7 +217,9 @@ def _sample_among_spare(table: Table, roles: Roles, symbol: Coded, coded: dict[i
     grouping = [at for at in roles.spare if 1 < len(coded[at][1]) < size]
     repeated = len(symbol[1]) < np.count_nonzero(symbol[0] >= 0)
     if not repeated:
-        grouping = [at for at in grouping if len(table.names) == 3 and not _is_detail(table, at)]
+        grouping = [
+            at for at in grouping if len(table.names) == 3 and roles.symbol and not _is_detail(table, at)
+        ]
     else:
         parting = [at for at in roles.spare if _distinct_pairs(symbol, coded[at]) > len(symbol[1])]
         grouping = [at for at in parting if at in grouping] or [
@@ -215,7 +229,9 @@ def _sample_among_spare(table: Table, roles: Roles, symbol: Coded, coded: dict[i
         return None
     known = roles.symbol and with_role([table.names[roles.symbol[-1]]], SYMBOL)
     if repeated and len(grouping) == 1 and (known or len(coded[grouping[0]][1]) <= len(symbol[1])):
-        return grouping[0]
+        is_measure = table.is_numeric(grouping[0]) and _is_detail(table, grouping[0])
+        if not is_measure or (np.diff(coded[grouping[0]][0]) >= 0).all():  # numbered samples come in runs
+            return grouping[0]
     raise _which_samples(table, [*grouping, *(() if known else roles.symbol)])
 
 

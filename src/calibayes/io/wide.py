@@ -41,6 +41,7 @@ _BLANK, _MISSING, _TEXT, _NUMBER = 0, 1, 2, 4
 _LINEAGE = re.compile(r"(?:[dk]|D_0)__")
 _TAXON = re.compile(r"__|;|^(?:un|other)", re.IGNORECASE)  # beside lineages: Unassigned, Other
 _CORNER = re.compile(r"species(?:name)?|taxon|taxa|otuid")
+_CONDITION = re.compile(r"habitat|observers?|weather")
 _BOUND = re.compile(r"[<>≤≥~] ?\d+|\d+\+")  # meant as a count, so it must be refused and not left out
 
 
@@ -160,7 +161,7 @@ def _rows_aside(names: list[str], kinds: NDArray[Any]) -> list[int]:
     """The rows above and below the counts that describe or summarise them, such as Depth or Richness."""
 
     def is_aside(row: int) -> bool:
-        return has_role(names[row], ASIDE if _NUMBER in kinds[row] else COVARIATE)
+        return has_role(names[row], *([ASIDE] if _NUMBER in kinds[row] else [COVARIATE, _CONDITION]))
 
     def at_edge(rows: Iterable[int]) -> list[int]:
         return list(takewhile(lambda row: is_aside(row) or has_role(names[row], TOTAL), rows))
