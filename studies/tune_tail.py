@@ -1,10 +1,11 @@
 """Fit the weights of the tail model's shapes, and write them to `numerics/tail_weights.json`.
 
-    python -m studies.tune_tail        # needs PyTorch and CALIBAYES_SHARED; about 5 minutes
+    python -m studies.tune_tail        # needs PyTorch and CALIBAYES_SHARED; about 7 minutes
 
 The loss is the log error and log width on the real populations, the same at a lower weight on the
 synthetic tuning families, and a penalty on every population and sample size whose 95% interval misses
-more than 8% of the time. The families in `populations.HELD_OUT` are never drawn from here.
+more than 11% of the time, which grows with the square of the excess. The families in
+`populations.HELD_OUT` are never drawn from here.
 """
 
 import json
@@ -21,7 +22,7 @@ from studies import populations as families
 SIZES = (20, 100, 1000, 10_000, 100_000)
 TOPS = np.array([0.975, 0.998, 0.975])  # where each quantity reads its upper limit
 REPEATS, BATCH = 48, 24
-MISS_PENALTY = 42
+MISS_PENALTY, STEEPER = 11, 10
 SHRINKAGE = (0.003, 0.003, 0.002)  # towards equal weights: the prior, its change with size, the centre
 
 
@@ -37,6 +38,13 @@ def random_members(rng):
     def levels(*ranges):
         return families.levels(rng.dirichlet([2] * len(ranges)), np.cumprod([size(*ends) for ends in ranges]))
 
+    def head():
+        if rng.random() < 0.3:
+            return families.geometric(1 - between(0.02, 0.5))
+        if rng.random() < 0.5:
+            return families.lognormal(rng.uniform(0.1, 1.5), size(5, 500))
+        return families.zipf(rng.uniform(0.5, 2), size(5, 300))
+
     def census(population):
         return families.Population.of(*np.unique(population.counts(rng, size(2e4, 2e6)), return_counts=True))
 
@@ -50,16 +58,14 @@ def random_members(rng):
         lambda: families.dirichlet(between(0.03, 10), size(50, 1e5)),
         lambda: census(families.zipf(rng.uniform(0.7, 1.5), size(1e4, 1e8), between(1, 100))),
         lambda: census(families.lognormal(rng.uniform(1, 3), size(200, 1e6))),
-        lambda: families.random_typing(size(2, 50), rng.uniform(0.15, 0.7)),
         lambda: families.pitman_yor(rng.uniform(0, 0.8), between(1, 300), rng.integers(99)),
-        lambda: families.head_and_dust(
-            families.zipf(rng.uniform(0.5, 2), size(5, 300)), between(0.03, 0.6), size(1e3, 1e6)
-        ),
     ]
     lumpy = [
         lambda: levels((1, 200), (10, 1000)),
         lambda: levels((1, 50), (5, 100), (5, 100)),
         lambda: families.biased_bits(between(0.02, 0.35), size(10, 50)),
+        lambda: families.random_typing(size(2, 50), rng.uniform(0.15, 0.7)),
+        lambda: families.head_and_dust(head(), between(0.05, 0.6), size(1e3, 2e6)),
     ]
     return [make() for make in smooth * 9 + lumpy * 24]
 
@@ -124,7 +130,7 @@ def measures(weights, cells, rng):
     return error.square().mean(-1).add(1e-12).log() / 2, (under + over).clamp(max=30).mean(-1).log(), miss
 
 
-def improve(fitted, natural, others, rng, steps=700):
+def improve(fitted, natural, others, rng, steps=1300):
     """Reweight the posterior points that the present weights gave."""
     blocks = [tail_prior.features(name) for name in tail_prior.FAMILIES]
     features = torch.block_diag(*map(torch.tensor, blocks)).float()[:, tail_prior.dictionary().source]
@@ -142,8 +148,9 @@ def improve(fitted, natural, others, rng, steps=700):
         error, width, miss = measures((coefficients - sampled) @ features, batch, rng)
         hardness[chosen] = 0.5 * hardness[chosen] + 0.5 * (0.05 + miss.detach().numpy().max(1).clip(0, 0.5))
         bounded = torch.tensor([1.0 if cell[4] >= 8 else 0.1 for cell in batch])
-        cost = error[:, 0] + 0.5 * error[:, 2] + 0.1 * error[:, 1] + 1.2 * bounded * width[:, 0]
-        excess = (miss - torch.tensor([0.08, 0.1, 0.1])).relu() @ torch.tensor([1, 0.3, 0.15])
+        cost = error[:, 0] + 0.5 * error[:, 2] + 0.1 * error[:, 1] + 1.35 * bounded * width[:, 0]
+        over = (miss - torch.tensor([0.11, 0.09, 0.12])).relu()
+        excess = (over + STEEPER * over**2) @ torch.tensor([1, 0.3, 0.15])
         fair = torch.tensor(1 / (len(cells) * chances[chosen[12:]]))
         loss = cost[:12].mean() + ((0.25 * cost + MISS_PENALTY * excess)[12:] * fair).mean()
         optimiser.zero_grad()

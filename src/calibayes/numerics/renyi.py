@@ -139,6 +139,8 @@ def tsallis(sample: Sample, order: float, room: Floats | None) -> tuple[Sum, Flo
     fit = estimate_sum(
         sample, g, ratio * unit[:, None], scale, slope, caution=1 + max(gap, 0), tail_noise=_TAIL_NOISE
     )
+    if gap > 0:  # that reaches the posterior's last point, and ladders of levels lie a little beyond
+        fit.shape[:, MIDDLE + 1 :] *= 1 + gap / 10
 
     singles, doubles = sample.rare[:, :1], sample.rare[:, 1:2]
     once, twice = term(_ONE_TWO, total, reference)

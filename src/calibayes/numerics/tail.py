@@ -46,8 +46,8 @@ UNSEEN = np.where(ABOVE, -0.8 * np.log1p(-CHANCES), 0)
 
 
 def size_score(total: Floats) -> Floats:
-    """The sample's size as the prior sees it: -1 up to n = 20, rising to about 1 from n = 1e5."""
-    return (np.minimum(np.maximum(np.log(total), 3), 11.5) - 7) / 4
+    """The sample's size as the prior sees it: -2 up to n = 20, 0 at 1,000, and 0.6 from n = 1e5."""
+    return 1.5 - 10.5 / np.minimum(np.maximum(np.log(total), 3), 11.5)
 
 
 @lru_cache(maxsize=64)

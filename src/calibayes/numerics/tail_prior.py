@@ -114,19 +114,19 @@ def _one_level(x: Singles) -> Singles:
 
 def _two_levels(x: Singles) -> Singles:
     upper = 3 - 5 * x[2]
-    return _level(upper) + _level(upper - 1 - 10 * x[0] ** 1.5) * _between(x[1], 0.03, 100)
+    return _level(upper) + _level(upper - 1 - 12 * x[0] ** 1.5) * _between(x[1], 0.03, 2000)
 
 
 def _three_levels(x: Singles) -> Singles:
     top = 2.8 - 3.5 * x[2]
     middle = top - 0.7 - 3 * x[3]
     bottom = middle - 0.7 - 8 * x[0] ** 1.7
-    return _level(top) * _between(x[4], 0.01, 2) + _level(middle) + _level(bottom) * _between(x[1], 0.03, 30)
+    return _level(top) * _between(x[4], 0.01, 2) + _level(middle) + _level(bottom) * _between(x[1], 0.03, 100)
 
 
 def _dust(x: Singles) -> Singles:
     """A lognormal body, and many equally rare symbols."""
-    return _lognormal(x[2:]) + _level(-16 * x[0]) * _between(x[1], 0.03, 30)
+    return _lognormal(x[2:]) + _level(-14 * x[0]) * _between(x[1], 0.03, 1000)
 
 
 def _head(x: Singles) -> Singles:
