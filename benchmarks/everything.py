@@ -42,6 +42,26 @@ def table(samples):
     return (RNG.multinomial(RNG.integers(2000, 20_000, samples), RNG.dirichlet(np.full(3000, 0.05))),)
 
 
+def cells(size):
+    theta = RNG.dirichlet(np.full(size, 50))
+    return RNG.multinomial(10**9, theta), theta
+
+
+def closed_forms(counts, theta):
+    theory, k = cb.theory, len(theta) - 1
+    for operator in (theory.fisher_information, theory.fisher_inverse):
+        operator(theta) @ theory.delta(counts, theta)
+    for call in (theory.fisher_log_determinant, theory.power_sum, theory.gamma_squared):
+        call(theta)
+    for call in (theory.cube_rule, theory.gaussian_interval, theory.entropy_moments):
+        call(counts)
+    for law in (theory.ExponentialDecay(1e-4), theory.PolynomialDecay(2)):
+        law.cells(k), law.entropy(), law.truncation(1e9)
+    theory.truncate(counts, k), theory.pearson(counts, theta), theory.fisher_distance(theta[::-1], theta)
+    theory.conditions(theta, 1e9), theory.contraction_rate(1e9, 1), theory.chi_square_bound(k, 1)
+    theory.pearson_bound(theta, 1e9, 1), theory.noncentral_pearson_bound(theta, 1e30, 1e3 * k)
+
+
 def halves(counts):
     return np.arange(len(counts)) % 2
 
@@ -122,12 +142,17 @@ CALLS = {
         100,
         10**5,
     ),
-    "theory.diagnose": (
-        lambda n: (RNG.poisson(1e9 / n, n),),
-        lambda counts: cb.theory.diagnose(counts=counts),
+    "theory's closed forms, all": (cells, closed_forms, 10, 10**6),
+    "theory.diagnose": (cells, lambda counts, _: cb.theory.diagnose(counts), 10, 10**5),
+    "theory.total_variation": (cells, cb.theory.total_variation, 10, 10**5),
+    "theory.mass_outside_ball": (cells, partial(cb.theory.mass_outside_ball, radius=1e5), 10, 10**5),
+    "theory.dirichlet_posterior": (
+        cells,
+        lambda counts, _: cb.theory.dirichlet_posterior(counts, np.max),
         10,
-        10**5,
+        10**4,
     ),
+    "theory.sequence_posterior": (column, partial(cb.theory.sequence_posterior, n=100), 100, 10**6),
 }
 XY = ["--x", "x", "--y", "y"]
 # name: (input, options, small size, large size)
