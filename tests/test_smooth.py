@@ -7,7 +7,8 @@ from scipy import stats
 from scipy.special import expit
 
 import calibayes as cb
-from calibayes.numerics import regression, warps
+from calibayes.numerics import features, regression, warps
+from calibayes.numerics.bases import Bases
 from calibayes.numerics.sieve import normalised, thin
 from studies.monotone_cases import ar1, grid
 from studies.smooth_cases import CASES
@@ -22,7 +23,7 @@ def points():
 def test_the_basis_is_cosines():
     x = np.linspace(0, 1, 50)
     expected = np.cos(np.outer(np.arange(1, 34), np.pi * (x + 0.15) / 1.3))
-    np.testing.assert_allclose(warps.basis(warps.IDENTITY, x, 37)[0, 4:], expected, atol=1e-12)
+    np.testing.assert_allclose(Bases.of_warps(warps.UNWARPED).at(x, 37)[0, 4:], expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("correlation", [0.0, 0.5])
@@ -30,16 +31,18 @@ def test_one_factor_gives_the_marginal_likelihood_of_every_k(correlation):
     rng = np.random.default_rng(0)
     x, weight = np.sort(rng.random(25)), rng.uniform(5, 20, 25)
     sample = regression.Sample(x, wave(x) + rng.normal(0, 0.3, 25), weight, 1.0, True, correlation)
-    warp, setting = warps.family(1)[0][[12]], np.array([[1.0, 2.0]])
-    ours = regression.solve(sample, warp, setting, 10).sieve.log_weight[0] - regression._log_prior(10)
-    design = warps.basis(warp, x, 10)[0]
-    variances = 1 / regression._prior_precision(sample, setting, 10)[0, 1:]
+    bases = Bases(warps.family(1)[0][[5]], np.array([[[0.4, 0.1, features.PEAK]]]))
+    setting = np.array([[1.0, 2.0]])
+    ours = regression.solve(sample, bases, setting, 10).log_weight[0, 0] - regression.terms_prior(10)
+    ours[0] -= regression.FEATURES_ALONE
+    design = bases.at(x, 10)[0]
+    variances = 1 / regression.prior_precision(sample, setting, 10, 1)[0, 1:]
     noise = correlation ** np.abs(np.subtract.outer(range(25), range(25))) / np.sqrt(np.outer(weight, weight))
     dense = [
         stats.multivariate_normal(cov=noise + 1e5 + design[1:k].T * variances[: k - 1] @ design[1:k]).logpdf(
             sample.y
         )
-        for k in range(1, 11)
+        for k in range(2, 12)
     ]
     np.testing.assert_allclose(ours - ours[0], np.array(dense) - dense[0], atol=1e-3)
 
@@ -184,7 +187,7 @@ def test_no_confident_answer_outside_the_data(points):
 
 def test_empirical_bayes_reports_its_choice(points):
     full, empirical = (cb.smooth(*points, method=method) for method in ("bayes", "empirical"))
-    assert empirical.scale > 0 and empirical.smoothness in (-0.5, 1, 2.5)
+    assert empirical.scale > 0 and empirical.smoothness in (-0.5, 1, 2.75)
     assert "smoothness" in repr(empirical) and "smoothness" not in full.details
     assert ((full.low < empirical.estimate) & (empirical.estimate < full.high)).all()
 

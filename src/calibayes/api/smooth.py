@@ -10,8 +10,9 @@ import numpy as np
 from calibayes.checks import check_choice, check_level, plural
 from calibayes.data.pairs import as_pairs, finite_range
 from calibayes.errors import ComputationError, InputError
+from calibayes.numerics.curve_posterior import MOST_TERMS
+from calibayes.numerics.features import KIND, NAMES
 from calibayes.numerics.pooling import pool
-from calibayes.numerics.regression import MOST_TERMS
 from calibayes.numerics.smoothing import MOST_GROUPS, Smoothed, smooth_binary, smooth_measured
 from calibayes.results.scatter import Scatter, serial_notes
 from calibayes.results.smooth import ConstantModel, SieveModel, SmoothCurve
@@ -33,9 +34,9 @@ def smooth(
 ) -> SmoothCurve:
     """Estimate the mean of y as a curve in x, with a band, and with nothing to tune.
 
-    The posterior of the sieve prior is averaged over the number of terms, the smoothness, the scale and
-    a warp of x. Changing noise, a few gross outliers and serial correlation are allowed for where the
-    data show them. The curve of a 0/1 outcome stays within [0, 1].
+    The posterior of the sieve prior is averaged over the number of terms, the smoothness, the scale, a warp
+    of x, and any jumps, corners, peaks and cycles. Changing noise, a few gross outliers and serial
+    correlation are allowed for where the data show them. The curve of a 0/1 outcome stays within [0, 1].
 
     Parameters
     ----------
@@ -50,9 +51,9 @@ def smooth(
     x_order
         The labels of x from first to last. An ordered categorical and credit grades need none.
     method
-        "bayes" averages over the smoothness, the scale and the warp. "empirical" takes those of largest
-        marginal likelihood, and reports them as `smoothness`, `scale`, `warp_centre` and `warp_width`;
-        the last two are shares of the range of x, or None where there is no warp.
+        "bayes" averages over the smoothness, the scale, the warp and the features. "empirical" takes those
+        of largest marginal likelihood, and reports them as `smoothness`, `scale`, `warp_centre`, `warp_width`
+        and `features`. The warp's are shares of the range of x, or None where there is no warp.
     level
         The level of the band.
 
@@ -106,7 +107,7 @@ def smooth(
         if method == "empirical":
             details |= (chosen := _hyperparameters(fit, unit))
             listing = ", ".join(
-                f"{name.replace('_', ' ')} {number(value, 3)}"
+                f"{name.replace('_', ' ')} {value if isinstance(value, str) else number(value, 3)}"
                 for name, value in chosen.items()
                 if value is not None
             )
@@ -146,11 +147,7 @@ def _scaled_errors(errors: np.ndarray, unit: float) -> np.ndarray:
 
 
 def _details(fit: Smoothed, unit: float) -> dict[str, Any]:
-    posterior = fit.posterior
-    details = {
-        "terms": 1 + int(np.argmax(np.cumsum(posterior.term_weights) >= 0.5)),
-        "correlation": fit.correlation,
-    }
+    details = {"terms": fit.posterior.median_terms, "correlation": fit.correlation}
     if fit.noise_variance is not None:
         variance = np.average(fit.noise_variance, weights=fit.groups.count)
         details["noise"] = float(np.sqrt(variance) * fit.unit * unit)
@@ -159,15 +156,15 @@ def _details(fit: Smoothed, unit: float) -> dict[str, Any]:
 
 def _hyperparameters(fit: Smoothed, unit: float) -> dict[str, Any]:
     posterior = fit.posterior
-    (smoothness, scale), (centre, width, share, *_) = (
-        posterior.settings[0],
-        posterior.warps[posterior.owner[0]],
-    )
+    (smoothness, scale), basis = posterior.settings[0], posterior.owner[0]
+    centre, width, share, _ = posterior.bases.warps[basis]
+    features = [NAMES[kind] for kind in posterior.bases.features[basis, :, KIND] if kind in NAMES]
     return {
         "smoothness": float(smoothness),
         "scale": float(scale * np.sqrt(posterior.noise_variance) * fit.unit * unit),
         "warp_centre": float(centre) if share else None,
         "warp_width": float(width) if share else None,
+        "features": " + ".join(sorted(features)) or None,
     }
 
 

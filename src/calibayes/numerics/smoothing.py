@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit, logit
 
+from calibayes.numerics.bases import terms_for
+from calibayes.numerics.basis_search import NO_SEARCH, Choice, search
+from calibayes.numerics.bias import Bias, bias_of
+from calibayes.numerics.curve_posterior import Posterior, fit
 from calibayes.numerics.pooling import Groups, pool
-from calibayes.numerics.regression import Posterior, Sample, fit
+from calibayes.numerics.regression import Sample
 from calibayes.numerics.serial import MIN_LENGTH, series_noise
 from calibayes.numerics.unruly import VarianceCurve, gross_outliers, variance_curve
-from calibayes.numerics.warps import basis, terms_for
 
 MOST_GROUPS = 2048
 _MOST_ROWS_SCREENED = 200_000  # past this, outliers are sought among the groups' means
@@ -29,13 +32,20 @@ class Smoothed:
     groups: Groups
     centre: float
     unit: float
-    correlation: float
     freedom: float  # of the band's Student quantile
     noise_variance: np.ndarray | None  # of one new observation at each group, over unit²
     widening: np.ndarray  # of the band at each group, for what is not known of the noise there
     changing_noise: bool = False
     log_evidence: float = 0.0  # under noise of one size
     outliers: int = 0
+
+    @property
+    def correlation(self) -> float:
+        return self.posterior.sample.correlation
+
+    @cached_property
+    def bias(self) -> Bias:
+        return bias_of(self.posterior, self.groups.count.sum())
 
 
 def smooth_measured(x: np.ndarray, y: np.ndarray, errors: np.ndarray | None, empirical: bool) -> Smoothed:
@@ -82,28 +92,13 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
         # goes how far a group's mean may lie from the curve at its middle.
         bend = np.pad(np.diff(values, 2), 1) * (groups.first < groups.last)
         squares, replicates = groups.weight * (bend / 24) ** 2, 0 * replicates
-    if known:
-        sample = Sample(groups.middle, values, groups.weight * unit**2, 1.0, known=True)
-    else:
-        within = squares.sum(), replicates.sum()
-        deviation = _rough_deviation(groups.middle, values, groups.weight, *within)
-        sample = Sample(groups.middle, values, groups.weight, deviation, False, 0.0, *within)
-
-    if correlation < 0.1:  # too slight to change the curve, so not worth a second fit to confirm
-        sample = replace(sample, correlation=correlation)
-    refit = partial(fit, least_terms=terms, empirical=empirical)
-    posterior = refit(sample)
-    for _ in range(0 if known else 3):  # the rough σ mistakes a clean curve's bends for noise
-        deviation = max(np.sqrt(posterior.noise_variance), _EXACT)
-        if deviation > sample.deviation / 4:
-            break
-        posterior = refit(sample := replace(sample, deviation=deviation))
+    fitter = _Fitter(partial(fit, least_terms=terms, empirical=empirical), squares, replicates)
+    slight = correlation * (correlation < 0.1)  # too slight to change the curve, so not worth confirming
+    sample = Sample(groups.middle, values, groups.weight * unit ** (2 * known), 1.0, known, slight)
+    posterior = fitter.fit(sample) if known else fitter.with_even_noise(sample)
     log_evidence = posterior.log_evidence - (groups.count.sum() - 1) * np.log(unit)
-    if correlation != sample.correlation:
-        rival = refit(serial := replace(sample, correlation=correlation))
-        # A warp may explain as a busy stretch of the curve what looked like correlation.
-        if rival.log_evidence > posterior.log_evidence + _odds_against_memory(sample):
-            sample, posterior = serial, rival
+    if correlation != slight:
+        posterior = fitter.with_memory(posterior, correlation)
 
     # With few points, the model that the data pick is itself uncertain.
     widening = np.full(len(groups), 1 + 2 / groups.count.sum())
@@ -111,7 +106,7 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
     if not known:
         ratio = np.ones(len(groups))
         if posterior.noise_variance > (100 * _EXACT) ** 2:
-            posterior, curve = _with_changing_noise(sample, posterior, squares, replicates, refit)
+            posterior, curve = fitter.with_changing_noise(posterior)
             changing = curve.changing
             ratio = np.exp(curve.log_ratio * changing)
             widening *= np.exp((np.maximum(curve.log_ratio, 0) * (not changing) + curve.doubt) / 2)
@@ -119,43 +114,78 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
         if by_means:
             inside = groups.squares / unit**2 + noise
             noise = np.exp(variance_curve(inside, groups.count).log_ratio) * inside.sum() / groups.count.sum()
-    freedom = min(freedom if sample.correlation else np.inf, posterior.freedom or np.inf)
-    found = sample.correlation, freedom, noise, widening, changing, log_evidence
-    return Smoothed(posterior, groups, centre, unit, *found)
+    sample = posterior.sample
+    freedom = min(freedom if sample.correlation else np.inf, sample.noise_freedom or np.inf)
+    return Smoothed(posterior, groups, centre, unit, freedom, noise, widening, changing, log_evidence)
 
 
-def _with_changing_noise(
-    sample: Sample,
-    posterior: Posterior,
-    squares: np.ndarray,
-    replicates: np.ndarray,
-    refit: Callable[..., Posterior],
-) -> tuple[Posterior, VarianceCurve]:
-    """Fit the variance to the residuals and, if it changes along x, the curve again with weights."""
-    worth = (1 - sample.correlation**2) / (1 + sample.correlation**2)
+@dataclass
+class _Fitter:
+    """Fits of one sample under wider and wider models of its noise."""
 
-    def variance_of(posterior: Posterior, weight: np.ndarray) -> VarianceCurve:
-        mean, variance = posterior.moments(basis(posterior.warps, sample.x, posterior.terms))
-        leverage = np.minimum(variance * weight / posterior.noise_variance, 0.7)
-        residual = squares + sample.weight * (sample.y - mean) ** 2
-        return variance_curve(worth * residual, worth * (replicates + 1 - leverage))
+    fit: Callable[..., Posterior]
+    squares: np.ndarray  # within each group,
+    replicates: np.ndarray  # with these degrees of freedom
+    pilot: Choice | None = None  # bases that were found under a first guess at changing noise
 
-    def weighted(curve: VarianceCurve) -> Posterior:
-        precision = np.exp(-curve.log_ratio)
-        return refit(replace(sample, weight=sample.weight * precision, squares=squares @ precision))
+    def with_even_noise(self, sample: Sample) -> Posterior:
+        misses = _squared_misses(sample.x, sample.y, sample.weight)
+        squares, freedom = self.squares.sum(), self.replicates.sum()
+        deviation = max(np.sqrt(squares / freedom if freedom >= len(misses) else misses.mean()), _EXACT)
+        sample = replace(sample, deviation=deviation, squares=squares, freedom=freedom)
+        if len(misses) > _FEW:
+            # Neighbouring misses overlap, so each is worth half a degree of freedom.
+            guess = variance_curve(misses / 2 + self.squares[1:-1], 1 / 2 + self.replicates[1:-1])
+            if guess.changing:
+                self.pilot = search(self._weighted(sample, np.pad(guess.log_ratio, 1, "edge")))
+        posterior = self.fit(sample, self.pilot)
+        for _ in range(3):  # the rough σ mistakes a clean curve's bends for noise
+            deviation = max(np.sqrt(posterior.noise_variance), _EXACT)
+            if deviation > posterior.sample.deviation / 4:
+                break
+            posterior, self.pilot = self.fit(replace(sample, deviation=deviation)), None
+        return posterior
 
-    curve = variance_of(posterior, sample.weight)
-    if curve.changing:
-        posterior = weighted(curve)
-        if np.ptp(curve.log_ratio) > 4:  # the first fit was poor where the noise is small
-            curve = replace(variance_of(posterior, sample.weight * np.exp(-curve.log_ratio)), changing=True)
-            posterior = weighted(curve)
-    elif len(sample.x) <= _FEW and posterior.unwarped < 0.3:
-        # Among few points a warp can pass a noisy stretch off as a busy one, and leave no large residuals.
-        other = variance_of(refit(sample, warp=False), sample.weight)
-        if other.changing and (rival := weighted(other)).log_evidence > posterior.log_evidence + 1:
-            return rival, other
-    return posterior, curve
+    def with_memory(self, posterior: Posterior, correlation: float) -> Posterior:
+        """Allow for serial correlation, unless a warp or a feature explains better what looked like it."""
+        serial = replace(posterior.sample, correlation=correlation)
+        if self.fit(serial, posterior.choice).log_evidence < posterior.log_evidence + _odds_against_memory(
+            serial
+        ):
+            return posterior
+        self.pilot = None
+        return self.fit(serial)
+
+    def with_changing_noise(self, posterior: Posterior) -> tuple[Posterior, VarianceCurve]:
+        """Fit the variance to the residuals and, if it changes along x, the curve again with weights."""
+        sample = posterior.sample
+        curve = self._variance(sample, posterior)
+        if curve.changing:
+            posterior = self.fit(self._weighted(sample, curve.log_ratio), self.pilot)
+            if np.ptp(curve.log_ratio) > 4:  # the first fit was poor where the noise is small
+                curve = replace(self._variance(sample, posterior), changing=True)
+                posterior = self.fit(self._weighted(sample, curve.log_ratio), posterior.choice)
+        elif self.pilot:
+            posterior = self.fit(sample)
+        elif len(sample.x) <= _FEW and posterior.plain < 0.3:
+            # Among few points a noisy stretch can pass for a busy one, and leave no large residuals.
+            other = self._variance(sample, self.fit(sample, NO_SEARCH))
+            if other.changing:
+                rival = self.fit(self._weighted(sample, other.log_ratio))
+                if rival.log_evidence > posterior.log_evidence + 1:
+                    return rival, other
+        return posterior, curve
+
+    def _variance(self, sample: Sample, posterior: Posterior) -> VarianceCurve:
+        mean, variance = posterior.fitted
+        leverage = np.minimum(variance * posterior.sample.weight / posterior.noise_variance, 0.7)
+        residual = self.squares + sample.weight * (sample.y - mean) ** 2
+        worth = (1 - sample.correlation**2) / (1 + sample.correlation**2)
+        return variance_curve(worth * residual, worth * (self.replicates + 1 - leverage))
+
+    def _weighted(self, sample: Sample, log_ratio: np.ndarray) -> Sample:
+        precision = np.exp(-log_ratio)
+        return replace(sample, weight=sample.weight * precision, squares=self.squares @ precision)
 
 
 def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empirical: bool) -> Smoothed:
@@ -166,28 +196,21 @@ def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empir
     overall = rate @ count / count.sum()
     curve = logit((rate * count + 4 * overall) / (count + 4))
 
-    def step(warp: bool, correlation: float) -> tuple[Posterior, np.ndarray]:
+    def step(plain: bool) -> tuple[Posterior, np.ndarray]:
         variance = expit(curve) * expit(-curve)
         working = curve + (rate - expit(curve)) / variance
         sample = Sample(groups.middle, working, count * variance, 1.0, known=True, correlation=correlation)
-        posterior = fit(sample, terms, empirical=empirical, warp=warp)
-        mean = posterior.mean(basis(posterior.warps, sample.x, posterior.terms))
+        posterior = fit(sample, NO_SEARCH if plain else None, least_terms=terms, empirical=empirical)
+        mean = posterior.fitted[0]
         return posterior, np.clip(curve + np.clip(mean - curve, -3, 3), -_LOGIT_LIMIT, _LOGIT_LIMIT)
 
-    for warp, most in ((False, 6), (True, 3)):
+    for plain, most in ((True, 6), (False, 3)):
         for _ in range(most):
-            previous, (posterior, curve) = curve, step(warp, correlation)
+            previous, (posterior, curve) = curve, step(plain)
             if np.abs(curve - previous).max() < 0.2:
                 break
     return Smoothed(
-        posterior,
-        groups,
-        0.0,
-        1.0,
-        correlation,
-        freedom if correlation else np.inf,
-        None,
-        np.ones(len(groups)),
+        posterior, groups, 0.0, 1.0, freedom if correlation else np.inf, None, np.ones(len(groups))
     )
 
 
@@ -205,13 +228,8 @@ def _serial(groups: Groups, evidence: float = 0.5) -> tuple[float, float, int]:
     return series.correlation, series.freedom, terms_for(1.1 * series.fastest + 4)
 
 
-def _rough_deviation(
-    x: np.ndarray, y: np.ndarray, weight: np.ndarray, squares: float, freedom: float
-) -> float:
-    """σ from replicates, or from each point's distance to the line through its two neighbours."""
-    if freedom >= len(x) - 2:
-        return max(np.sqrt(squares / freedom), _EXACT)
+def _squared_misses(x: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Estimates of σ² from each inner point's distance to the line through its two neighbours."""
     share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
     miss = y[1:-1] - (1 - share) * y[:-2] - share * y[2:]
-    variance = 1 / weight[1:-1] + (1 - share) ** 2 / weight[:-2] + share**2 / weight[2:]
-    return max(np.sqrt(np.mean(miss**2 / variance)), _EXACT)
+    return miss**2 / (1 / weight[1:-1] + (1 - share) ** 2 / weight[:-2] + share**2 / weight[2:])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,7 +15,6 @@ from calibayes.checks import Floats, check_level
 from calibayes.data.pairs import Axis
 from calibayes.errors import InputError
 from calibayes.numerics.smoothing import Smoothed
-from calibayes.numerics.warps import basis
 from calibayes.results import plotting
 from calibayes.results.curve import Curve, CurveModel
 from calibayes.results.scatter import Scatter
@@ -98,8 +97,9 @@ class SieveModel(RangeModel):
     def _band(self, x: NDArray[Any], multiple: float) -> tuple[Floats, Floats, Floats]:
         u = self.scaled(x)
         mean, deviation = self._moments(u)
-        half = multiple * deviation * self._stretch(u)
-        estimate, low, high = self._in_units(u, np.array([mean, mean - half, mean + half]))
+        bias = np.zeros((2, 1)) if self.is_slope else self.fit.bias.at(u)
+        below, above = multiple * np.sqrt(deviation**2 + bias) * self._stretch(u)
+        estimate, low, high = self._in_units(u, np.array([mean, mean - below, mean + above]))
         return estimate, low, high
 
     def _in_units(self, u: Floats, values: Floats) -> Floats:
@@ -124,37 +124,28 @@ class SieveModel(RangeModel):
         widening = np.interp(u, self.fit.groups.middle, self.fit.widening)
         return np.divide(widening, room, out=np.full(len(u), np.inf), where=room > 0)
 
-    def _design(self, u: Floats, warps: Floats) -> Floats:
-        terms = self.fit.posterior.terms
-        inside = np.clip(u, 0, 1)
+    def _design(self, u: Floats) -> Floats:
+        basis, inside = self.fit.posterior.design, np.clip(u, 0, 1)
         if self.is_slope:
-            return (basis(warps, inside + _STEP, terms) - basis(warps, inside - _STEP, terms)) / (2 * _STEP)
-        design, past = basis(warps, inside, terms), np.flatnonzero(u != inside)
+            return (basis(inside + _STEP) - basis(inside - _STEP)) / (2 * _STEP)
+        design, past = basis(inside), np.flatnonzero(u != inside)
         if len(past):  # carry the trend on by reflection through the end, and then hold it
             mirror = inside[past] - np.clip(u[past] - inside[past], -self._overhang, self._overhang)
-            design[..., past] += design[..., past] - basis(warps, mirror, terms)
+            design[..., past] += design[..., past] - basis(mirror)
         return design
 
     def _in_blocks(self, u: Floats, compute: Callable[[Floats], Any]) -> Floats:
         posterior = self.fit.posterior
-        size = max(_BLOCK // (posterior.terms * len(posterior.warps)), 256)
-        blocks = (self._design(u[at : at + size], posterior.warps) for at in range(0, len(u), size))
+        size = max(_BLOCK // (posterior.terms * len(posterior.bases)), 256)
+        blocks = (self._design(u[at : at + size]) for at in range(0, len(u), size))
         return np.concatenate([compute(design) for design in blocks], axis=-1)
 
     def _moments(self, u: Floats) -> tuple[Floats, Floats]:
-        mean, variance = self._in_blocks(u, self.fit.posterior.moments)
+        mean, variance = self._in_blocks(u, partial(self.fit.posterior.moments, sheer=not self.is_slope))
         return mean, np.sqrt(variance) + 1e-15
 
     def _raw_draws(self, u: Floats, size: int, rng: np.random.Generator) -> Floats:
-        owner, coefficients = self.fit.posterior.draw(size, rng)
-
-        def curves(design: Floats) -> Floats:
-            values = np.empty((size, design.shape[-1]))
-            for warp in np.unique(owner):
-                values[owner == warp] = coefficients[owner == warp] @ design[warp]
-            return values
-
-        return self._in_blocks(u, curves)
+        return self._in_blocks(u, self.fit.posterior.draw(size, rng, sheer=not self.is_slope))
 
     @cached_property
     def _largest_deviations(self) -> Floats:
