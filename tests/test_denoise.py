@@ -121,3 +121,16 @@ def test_empirical_bayes_finds_the_smoothness():
     posterior = theory.sequence_posterior(x, 1e10, smoothness=[0.5, 1.5, 2.5], method="empirical")
     assert posterior.smoothness == 1.5
     np.testing.assert_allclose(posterior.mean, theory.sequence_posterior(x, 1e10, smoothness=1.5).mean)
+
+
+def test_noise_is_seen_beside_a_huge_offset():
+    truth = np.sin(np.linspace(0, 9, 1024))
+    curve = cb.denoise(1e12 + truth + np.random.default_rng(0).normal(0, 0.1, 1024))
+    assert np.mean((curve.estimate - 1e12 - truth) ** 2) < 0.001
+
+
+def test_noise_is_seen_in_counts_and_rounded_values():
+    rng, ramp = np.random.default_rng(0), np.linspace(0, 3, 2000)
+    for signal, noise in ((rng.poisson(0.2, 2000), 0.2**0.5), (np.round(rng.normal(ramp, 0.15)), 0.29)):
+        assert cb.denoise(signal).noise == pytest.approx(noise, rel=0.15)
+    assert cb.denoise(np.floor(ramp) + (np.arange(2000) == 50)).noise < 1e-12

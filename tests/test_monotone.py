@@ -259,3 +259,13 @@ def test_command(cli, tmp_path):
     assert cli(*words, "--check", "--tolerance", "0.02").exit_code == 0
     assert cli(*words, "--check", "--x-order", "AAA,AA,A,BB,BBB,B,CCC,D").exit_code == 0
     assert cli(*words[:-2]).exit_code == 2
+
+
+def test_a_clean_step_is_not_serial_noise():
+    x = np.linspace(0, 1, 200)
+    assert cb.monotone_test(x, x > 0.4).correlation == cb.smooth(x, x > 0.4).correlation == 0
+
+
+def test_a_range_far_from_zero_is_told_in_full():
+    verdict = cb.monotone_test(1_700_000_000 + np.arange(50.0), -np.arange(50.0))
+    assert "x = 1700000000 to 1700000049" in verdict.sentence

@@ -9,7 +9,8 @@ from scipy.special import expit
 import calibayes as cb
 from calibayes.numerics import features, regression, warps
 from calibayes.numerics.bases import Bases
-from calibayes.numerics.sieve import normalised, thin
+from calibayes.numerics.feature_search import FeatureSearch
+from calibayes.numerics.sieve import log_sum, normalised, thin
 from studies.monotone_cases import ar1, grid
 from studies.smooth_cases import CASES
 from studies.smooth_noise import SCENARIOS, measure, wave
@@ -47,6 +48,19 @@ def test_one_factor_gives_the_marginal_likelihood_of_every_k(correlation):
     np.testing.assert_allclose(ours - ours[0], np.array(dense) - dense[0], atol=1e-3)
 
 
+@pytest.mark.parametrize("known", [False, True])
+def test_adding_a_feature_by_update_agrees_with_a_new_factor(known):
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.random(30))
+    sample = regression.Sample(x, wave(x) + rng.normal(size=30), rng.uniform(1, 2, 30), 1.0, known, 0.3)
+    settings = regression.settings_for(sample, (1.0,), 3)
+    search = FeatureSearch(sample, settings, 4)  # so few terms that no K stands for another
+    sets = search.one_more(search.coarse.cells[[10]])
+    plain = regression.solve(sample, Bases.of_features(sets.cells), settings, 4).by_terms()
+    assert set(sets.cells[:, 1, features.KIND]) == set(features.NAMES)
+    np.testing.assert_allclose(sets.score - sets.prior, log_sum(plain), atol=1e-6)
+
+
 def test_thinning_keeps_heavy_weights_and_the_shape_of_the_rest():
     weight = np.append(0.5, 0.5 * normalised(-(np.linspace(-2, 2, 500) ** 2)))
     kept, share = thin(weight, 30)
@@ -59,7 +73,8 @@ def test_draws_agree_with_the_bands(points):
     for each in (curve, curve.slope()):
         draws = each.draws(4000, rng=0)
         spread = np.sqrt(np.mean((draws - each.estimate) ** 2, axis=0))
-        assert np.median(spread / (each.high - each.estimate)) == pytest.approx(1 / 1.98, rel=0.1)
+        half = np.minimum(each.high - each.estimate, each.estimate - each.low)  # a bend widens the other side
+        assert np.median(spread / half) == pytest.approx(1 / 1.98, rel=0.1)
         low, high = each.band(simultaneous=True)
         assert 0.92 < ((low < draws) & (draws < high)).all(axis=1).mean() < 0.995
 
@@ -126,13 +141,15 @@ def test_units_and_order_do_not_matter(points):
         (grid(20), lambda x: 7.5 + 0 * x, 0),
         (grid(50), lambda x: x**2, 1e-6),
         (grid(100), lambda x: np.sin(6 * x), 1e-5),
+        (grid(40), lambda x: np.abs(x - 0.5), 1e-5),
+        (grid(40), lambda x: np.exp(-80 * (x - 0.4) ** 2), 1e-5),
         (np.arange(12.0) % 2, lambda x: 3 + x, 1e-6),
     ],
 )
 def test_noise_free_data_give_the_exact_curve(x, curve, within, method):
     fit = cb.smooth(x, curve(x), method=method).at(x)
     np.testing.assert_allclose(fit.estimate, curve(x), atol=within, rtol=0)
-    assert np.max(fit.high - fit.low) <= 1e-4 * np.ptp(curve(x))
+    assert np.max(fit.high - fit.low) <= 1e-4 * np.ptp(curve(x)) and fit.correlation == 0
 
 
 def test_a_fill_value_leaves_the_curve_as_it_was(points):
@@ -146,6 +163,37 @@ def test_several_jumps_stay_sharp():
     truth = np.array([0.0, 3, 1, 4, 2])[np.searchsorted([0.15, 0.4, 0.6, 0.85], x)]
     curve = cb.smooth(x, truth + np.random.default_rng(0).normal(0, 0.3, 500)).at(x)
     assert np.mean((curve.estimate - truth) ** 2) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("kind", "curve"),
+    [
+        ("jump", lambda x: np.sin(2 * x) + 2 * (x > 0.6)),
+        ("corner", lambda x: 12 * np.abs(x - 0.37)),
+        ("peak", lambda x: x**2 + 3 * np.exp(-(((x - 0.3) / 0.05) ** 2))),
+        ("cycle", lambda x: 2 * x + np.sin(33 * x)),
+    ],
+)
+def test_a_feature_costs_only_a_few_terms(kind, curve):
+    x = grid(400)
+    y = curve(x) + np.random.default_rng(0).normal(0, 0.2, 400)
+    assert cb.smooth(x, y, method="empirical").features == kind
+    assert np.sum((cb.smooth(x, y).at(x).estimate - curve(x)) ** 2) / 0.2**2 < stats.chi2.isf(0.001, 6)
+
+
+def test_a_jump_may_lie_anywhere_between_two_points():
+    x = np.arange(40.0)
+    curve = cb.smooth(x, 5 * (x > 20) + np.random.default_rng(0).normal(0, 0.1, 40)).at([20.25, 20.5])
+    draws = curve.draws(2000, rng=0)
+    assert (curve.low < 0).all() and (curve.high > 5).all()
+    assert np.mean(draws > 2.5, axis=0) == pytest.approx([0.25, 0.5], abs=0.04)
+    assert np.mean((draws > 1) & (draws < 4)) < 0.02
+
+
+def test_the_band_holds_at_a_corner():
+    rng, case = np.random.default_rng(0), CASES["kink"]
+    lows = [cb.smooth(*case.sample(rng, 100)).at(0.35).low[0] for _ in range(60)]
+    assert np.count_nonzero(np.array(lows) > 0) <= stats.binom.isf(0.01, 60, 0.1)
 
 
 def test_many_cycles_are_followed():

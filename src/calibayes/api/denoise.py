@@ -15,7 +15,7 @@ from calibayes.results.denoise import SignalCurve, SignalModel
 
 FEWEST_SAMPLES = 8
 _FAMILIES = {"auto": ("cosine", *WAVELETS), "cosine": ("cosine",), "wavelet": WAVELETS}
-_ROUNDING = 1e-12  # noise of less than this share of the signal's size
+_ROUNDING = 1e-12, 1e-15  # noise of less than these shares of the signal's range and of its size
 
 
 def denoise(
@@ -64,7 +64,7 @@ def denoise(
     noise = noise_level(scaled) * span if noise is None else check_number(noise, "noise", at_least=0)
 
     fit, likeliest = None, "none"
-    if noise > _ROUNDING * max(abs(low), abs(high)):
+    if noise > max(_ROUNDING[0] * span, _ROUNDING[1] * max(-low, high)):
         centre = scaled.mean()
         fit = denoise_in((scaled - centre) * ((high - low) / noise), names)
         low, likeliest = low + centre * span, list(fit.bases)[int(np.argmax(fit.weight))]

@@ -272,9 +272,18 @@ def _not_found(pairs: Pairs, direction: str, strength: str, beyond: str = "") ->
     return f"No reversal{beyond} found ({strength}). That does not prove that {pairs.y_name} is {direction}: "
 
 
+def _ends(reversal: Reversal) -> list[Any]:
+    """The ends of a range, with digits enough to show its length however far from 0 it lies."""
+    start, end = reversal[:2]
+    if not isinstance(start, float):
+        return [plain(start), plain(end)]
+    digits = min(max(7, math.ceil(math.log10(max(-start, end) / (end - start))) + 3), 17)
+    return [f"{value:.{digits}g}" for value in (start, end)]
+
+
 def _found(pairs: Pairs, direction: str, reversals: tuple[Reversal, ...], strength: str, level: float) -> str:
     largest = max(reversals, key=lambda reversal: reversal.size)
-    start, end = (f"{value:.7g}" if isinstance(value, float) else plain(value) for value in largest[:2])
+    start, end = _ends(largest)
     size, low, high = (number(value, 3) for value in largest[2:])
     among = f" in {len(reversals):,} ranges; the most is" if len(reversals) > 1 else ""
     return (

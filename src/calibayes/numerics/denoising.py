@@ -35,6 +35,12 @@ def noise_level(signal: np.ndarray) -> float:
     if deviation:
         # A Gaussian cut off at 2.5 standard deviations keeps 0.9113 of its variance.
         deviation *= float(np.sqrt(np.mean((details[details <= 2.5 * deviation] / deviation) ** 2) / 0.9113))
+    # Among counts or coarsely rounded values most details are 0. Their noise shows as steps that turn back.
+    steps = np.diff(signal)
+    if np.count_nonzero(steps) < 0.75 * len(steps):
+        turns = steps[1:] * steps[:-1]
+        if np.count_nonzero(turns < 0) > 4 + 0.01 * len(steps):
+            deviation = max(deviation, float(np.sqrt(max(-turns.mean(), 0))))
     return deviation
 
 

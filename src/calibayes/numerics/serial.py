@@ -13,6 +13,7 @@ from scipy.fft import dct, idct
 MAX_CORRELATION = 0.9  # slower noise than this cannot be told from the curve
 MIN_LENGTH = 24  # a shorter series cannot show its correlation
 _GRID = np.linspace(-0.4, MAX_CORRELATION, 27)
+_MOST_BREAKS = 8  # a corner bends a series at one or two points, and a jump at two
 _LEADING_COST = 1.0  # log prior odds against each further leading coefficient being signal
 
 
@@ -59,7 +60,9 @@ def series_noise(
         evidence = float(np.clip(1.5 - 1.6 * np.log(n / 100), -0.2, 1.8))
     # Each of the leading coefficients set aside held twice the average information about the correlation.
     error = 1 / np.sqrt(max(n - 2.5 * always, 1))
-    if correlation > 0.5 * error and correlation - _local_part(residuals) > evidence * error:
+    # Straight stretches with a few breaks have no noise, only what is left of closing the breaks up.
+    noisy = np.count_nonzero(np.abs(np.diff(values, 2)) > 1e-9 * np.ptp(values)) > _MOST_BREAKS
+    if noisy and correlation > 0.5 * error and correlation - _local_part(residuals) > evidence * error:
         freedom = max(0.7 * freedom / (1 + 2 * (1 + correlation) / (1 - correlation)), min(freedom, 20))
     else:
         correlation, spectrum = 0.0, np.ones(n)

@@ -41,7 +41,8 @@ class Smoothed:
 
     @property
     def correlation(self) -> float:
-        return self.posterior.sample.correlation
+        """That of the noise. What an exact fit leaves over is smooth, but is no noise."""
+        return 0.0 if _is_exact(self.posterior) else self.posterior.sample.correlation
 
     @cached_property
     def bias(self) -> Bias:
@@ -97,7 +98,7 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
     sample = Sample(groups.middle, values, groups.weight * unit ** (2 * known), 1.0, known, slight)
     posterior = fitter.fit(sample) if known else fitter.with_even_noise(sample)
     log_evidence = posterior.log_evidence - (groups.count.sum() - 1) * np.log(unit)
-    if correlation != slight:
+    if correlation != slight and not _is_exact(posterior):
         posterior = fitter.with_memory(posterior, correlation)
 
     # With few points, the model that the data pick is itself uncertain.
@@ -105,7 +106,7 @@ def _smooth_groups(groups: Groups, known: bool, empirical: bool) -> Smoothed:
     changing, noise = False, groups.count / groups.weight / unit**2
     if not known:
         ratio = np.ones(len(groups))
-        if posterior.noise_variance > (100 * _EXACT) ** 2:
+        if not _is_exact(posterior):
             posterior, curve = fitter.with_changing_noise(posterior)
             changing = curve.changing
             ratio = np.exp(curve.log_ratio * changing)
@@ -139,9 +140,9 @@ class _Fitter:
             if guess.changing:
                 self.pilot = search(self._weighted(sample, np.pad(guess.log_ratio, 1, "edge")))
         posterior = self.fit(sample, self.pilot)
-        for _ in range(3):  # the rough σ mistakes a clean curve's bends for noise
+        for _ in range(8):  # the rough σ mistakes a clean curve's bends for noise
             deviation = max(np.sqrt(posterior.noise_variance), _EXACT)
-            if deviation > posterior.sample.deviation / 4:
+            if deviation > posterior.sample.deviation / 2.5:
                 break
             posterior, self.pilot = self.fit(replace(sample, deviation=deviation)), None
         return posterior
@@ -212,6 +213,10 @@ def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empir
     return Smoothed(
         posterior, groups, 0.0, 1.0, freedom if correlation else np.inf, None, np.ones(len(groups))
     )
+
+
+def _is_exact(posterior: Posterior) -> bool:
+    return posterior.noise_variance <= (100 * _EXACT) ** 2
 
 
 def _odds_against_memory(sample: Sample) -> float:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from calibayes.checks import Floats
 from calibayes.errors import InputError
 from calibayes.numerics.denoising import Denoised
 from calibayes.results import plotting
-from calibayes.results.curve import Curve, CurveModel
+from calibayes.results.band import SpreadModel
+from calibayes.results.curve import Curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,19 +22,13 @@ MOST_PLOTTED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class SignalModel(CurveModel):
+class SignalModel(SpreadModel):
     """The signal is `origin` plus `noise` times what `fit` describes; with no `fit`, it is as observed."""
 
     observed: Floats
     origin: float
     noise: float
     fit: Denoised | None
-
-    def evaluate(self, x: NDArray[Any], level: float) -> tuple[Floats, Floats, Floats]:
-        return self._band(x, ndtri((1 + level) / 2))
-
-    def simultaneous(self, x: NDArray[Any], level: float) -> tuple[Floats, Floats]:
-        return self._band(x, max(np.quantile(self._largest_deviations, level), ndtri((1 + level) / 2)))[1:]
 
     def draws(self, x: NDArray[Any], size: int, rng: np.random.Generator) -> Floats:
         if x.min() < 0 or x.max() > len(self.observed) - 1:
@@ -44,7 +37,7 @@ class SignalModel(CurveModel):
             return np.tile(self._at(x, self.observed), (size, 1))
         return self.origin + self.noise * np.array([self._at(x, self.fit.draw(rng)) for _ in range(size)])
 
-    def _band(self, x: NDArray[Any], multiple: float) -> tuple[Floats, Floats, Floats]:
+    def band_at(self, x: NDArray[Any], multiple: float) -> tuple[Floats, Floats, Floats]:
         if self.fit is None:
             estimate, half = self._at(x, self.observed), np.zeros(len(x))
         else:
@@ -56,10 +49,8 @@ class SignalModel(CurveModel):
     def _at(self, x: NDArray[Any], values: Floats) -> Floats:
         return np.interp(x, np.arange(len(values), dtype=float), values)
 
-    @cached_property
-    def _largest_deviations(self) -> Floats:
-        fit, rng = self.fit, np.random.default_rng(0)
-        if fit is None:
+    def largest_deviations(self, rng: np.random.Generator) -> Floats:
+        if (fit := self.fit) is None:
             return np.zeros(1)
         size = int(np.clip(2**22 // len(fit.mean), 40, 400))
         return np.array([np.max(np.abs(fit.draw(rng) - fit.mean) / fit.deviation) for _ in range(size)])

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, stdtrit
+from scipy.special import expit
 
 from calibayes.checks import Floats, check_level
 from calibayes.data.pairs import Axis
 from calibayes.errors import InputError
 from calibayes.numerics.smoothing import Smoothed
 from calibayes.results import plotting
+from calibayes.results.band import SpreadModel
 from calibayes.results.curve import Curve, CurveModel
 from calibayes.results.scatter import Scatter
 from calibayes.results.text import percent
@@ -58,7 +59,7 @@ class RangeModel(CurveModel):
 
 
 @dataclass(frozen=True, eq=False)
-class SieveModel(RangeModel):
+class SieveModel(RangeModel, SpreadModel):
     """The sieve's posterior of a curve, or of its slope, in the user's units."""
 
     fit: Smoothed
@@ -67,12 +68,9 @@ class SieveModel(RangeModel):
     binary: bool
     is_slope: bool = False
 
-    def evaluate(self, x: NDArray[Any], level: float) -> tuple[Floats, Floats, Floats]:
-        return self._band(x, float(stdtrit(self.fit.freedom, (1 + level) / 2)))
-
-    def simultaneous(self, x: NDArray[Any], level: float) -> tuple[Floats, Floats]:
-        pointwise = float(stdtrit(self.fit.freedom, (1 + level) / 2))
-        return self._band(x, max(float(np.quantile(self._largest_deviations, level)), pointwise))[1:]
+    @property
+    def freedom(self) -> float:
+        return self.fit.freedom
 
     def draws(self, x: NDArray[Any], size: int, rng: np.random.Generator) -> Floats:
         u = self.scaled(x)
@@ -91,10 +89,10 @@ class SieveModel(RangeModel):
         u = self.scaled(x)
         mean, deviation = self._moments(u)
         noise = np.interp(u, self.fit.groups.middle, np.sqrt(self.fit.noise_variance))
-        half = stdtrit(self.fit.freedom, (1 + level) / 2) * np.hypot(deviation * self._stretch(u), noise)
+        half = self.multiple(level) * np.hypot(deviation * self._stretch(u), noise)
         return self._in_units(u, mean - half), self._in_units(u, mean + half)
 
-    def _band(self, x: NDArray[Any], multiple: float) -> tuple[Floats, Floats, Floats]:
+    def band_at(self, x: NDArray[Any], multiple: float) -> tuple[Floats, Floats, Floats]:
         u = self.scaled(x)
         mean, deviation = self._moments(u)
         bias = np.zeros((2, 1)) if self.is_slope else self.fit.bias.at(u)
@@ -147,12 +145,10 @@ class SieveModel(RangeModel):
     def _raw_draws(self, u: Floats, size: int, rng: np.random.Generator) -> Floats:
         return self._in_blocks(u, self.fit.posterior.draw(size, rng, sheer=not self.is_slope))
 
-    @cached_property
-    def _largest_deviations(self) -> Floats:
-        """For each of many draws, its largest distance from the mean in pointwise standard deviations."""
+    def largest_deviations(self, rng: np.random.Generator) -> Floats:
         u = np.linspace(0, 1, max(201, 3 * self.fit.posterior.terms))
         mean, deviation = self._moments(u)
-        draws = self._raw_draws(u, _BAND_DRAWS, np.random.default_rng(0))
+        draws = self._raw_draws(u, _BAND_DRAWS, rng)
         return (np.abs(draws - mean) / deviation).max(axis=1)
 
 
