@@ -116,6 +116,7 @@ def test_kraken_reports(saved, minimizers):
         "junction\tduplicate_count\tclone_id\tcell_id\nTGT\t12\tNA\tNA\nTGC\t3\tNA\tNA\nTGA\t1\tNA\tNA\n",
         "junction\tduplicate_count\tclone_id\nTGT\t12\t1\nTGC\t3\t2\nTGA\t1\t3\nTGG\t5\tNA\n",
         "JUNCTION\tCONSCOUNT\tDUPCOUNT\tCLONE\nTGT\t40\t12\t1\nTGC\t9\t3\t2\nTGA\t5\t1\t3\n",
+        "cdr3\tcount\nCAS\t12\nCAT\t3\nCAW\t1\nTotal\t16\n",
         "n_species,count\n1,1\n0,2\n1,3\n1,12\n",
         "count,symbols,Remarks\n1,1,a\n3,1,b\n12,1,c\n",
     ],

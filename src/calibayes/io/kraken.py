@@ -17,7 +17,7 @@ from calibayes.io.source import Source
 # A percentage, the reads of the clade and of the taxon itself, perhaps figures on k-mers, then the rank
 # and the taxon's number (KrakenUniq: the number and the rank), and the indented name.
 _CLADE = re.compile(
-    r" *[\d.e-]+\t(?P<clade>\d{1,18})\t(?P<own>\d{1,18})\t"
+    r" *[\d.eE+-]+\t(?P<clade>\d{1,18})\t(?P<own>\d{1,18})\t"
     r"(?:(?:\d+\t\d+\t)?(?P<code>[URDKPCOFGS-]\d*)\t\d+|(?:\S+\t){3}\d+\t(?P<word>[a-z ]+))\t(?P<name>.*)\n?"
 )
 

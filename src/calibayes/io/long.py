@@ -145,6 +145,10 @@ def read_long(table: Table, roles: Roles, reading: Reading) -> Tally:
         if symbol[0][-1] < 0 and has_role(last, TOTAL) and 2 * weights[-1] == weights.sum():
             groups, weights[-1] = labelled(sample, [last]), 0
             notes.append(f"Left out {last!r}, which is the sum of the others.")
+    ends_in_total = table.tail and with_role(table.tail[-1], TOTAL) and not roles.symbol and not groups
+    if ends_in_total and weights is not None and roles.cluster is None and 2 * weights[-1] == weights.sum():
+        symbol, weights = (symbol[0][:-1], symbol[1][:-1]), weights[:-1]
+        notes.append("Left out the last row, which is the sum of the others.")
     notes += _near_twins(groups[1], "samples") if groups else []
     if roles.symbol and key(table.names[roles.symbol[-1]]).startswith(("species", "scientific", "taxon")):
         notes += _near_twins(symbol[1], "species")
