@@ -11,6 +11,7 @@ import numpy as np
 
 import calibayes as cb
 from benchmarks.timing import best_of, run_r, seconds
+from studies.smooth_cases import CASES
 from studies.tables import head, row
 
 FIRST_CALL = """
@@ -49,20 +50,32 @@ def monotone():
         row(f"{n:,}", [seconds(ours), seconds(sorting), ours / sorting if n > 1000 else ""])
 
 
+def beside_mgcv(x, y):
+    """Seconds for `smooth`, and for mgcv where it can be run."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.append(x, y).tofile(path := Path(folder) / "rows")
+        theirs = run_r(MGCV, path, len(x), package="mgcv") if len(x) < 10**7 else None
+    return best_of({"smooth": partial(cb.smooth, x, y)})["smooth"], theirs and float(theirs)
+
+
 def smooth():
     head("smooth; n", ["time", "peak memory, MB", "mgcv (bam from 1e5)", "times faster"])
     for n in (100, 1000, 10**6, 10**7):
         x, y = sample(n)
-        with tempfile.TemporaryDirectory() as folder:
-            np.append(x, y).tofile(path := Path(folder) / "rows")
-            theirs = run_r(MGCV, path, n, package="mgcv") if n < 10**7 else None
-        ours = best_of({"smooth": partial(cb.smooth, x, y)})["smooth"]
+        ours, theirs = beside_mgcv(x, y)
         tracemalloc.start()
         cb.smooth(x, y)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        beside = [seconds(float(theirs)), float(theirs) / ours] if theirs else ["", ""]
-        row(f"{n:,}", [seconds(ours), peak, *beside])
+        row(f"{n:,}", [seconds(ours), peak, *([seconds(theirs), theirs / ours] if theirs else ["", ""])])
+
+
+def shapes():
+    sizes = (100, 1000)
+    head("Times faster than mgcv; n", sizes)
+    for name in ("line", "sine", "two humps", "narrow bump", "step", "Doppler", "sine, fanning noise"):
+        times = [beside_mgcv(*CASES[name].sample(np.random.default_rng(n), n)) for n in sizes]
+        row(name, [f"{theirs / ours:.1f}" if theirs else "" for ours, theirs in times])
 
 
 def denoise():
@@ -78,6 +91,6 @@ def denoise():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (monotone, smooth, denoise)}
+    parts = {part.__name__: part for part in (monotone, smooth, shapes, denoise)}
     for name in sys.argv[1:] or parts:
         parts[name]()

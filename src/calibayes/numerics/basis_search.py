@@ -29,17 +29,17 @@ NO_SEARCH = Choice(Bases.of_warps(warps.UNWARPED[:1]), np.zeros(1), 24)
 
 def search(sample: Sample, least_terms: int = 0) -> Choice:
     """Weigh many bases on binned rows, at a few settings and with few terms, and thin them."""
-    large = sample.amplitudes[1] ** 2 * sample.weight.sum() > 3e4 or least_terms > 30
+    large = sample.amplitudes[1] ** 2 * sample.weight.sum() > 3e4 or least_terms > 40
     jumps = _likely_jumps(sample)
     cuts = np.clip(jumps[:, None] + np.arange(-3, 4), 0, len(sample.x) - 1).ravel()
-    rows, sample = sample, sample.binned(300 if large else 160, cuts)
+    rows, sample = sample, sample.binned(256 if large else 128, cuts)
     terms = min(40 if large else 20, len(sample.x) + 4)
     settings = settings_for(sample, (ROUGH,), 3)
 
     features = FeatureSearch(sample, settings, terms) if len(sample.x) >= FEWEST_POINTS else None
     first = features and features.one_more(features.coarse.cells[:0])
-    # Among many rows a narrow warp can beat a feature that beat the wide ones.
-    rival = first.mass if first and rows is sample else -np.inf
+    # In much detail a narrow warp can beat a feature that beat the wide ones.
+    rival = first.mass if first and not large else -np.inf
     found, warp_prior, by_terms = _search_warps(sample, settings, terms, rival)
     warp_score = log_sum(by_terms)
     parts = [(Bases.of_warps(found), warp_prior, warp_score)]

@@ -119,15 +119,18 @@ class FeatureSearch:
         return Sets(drawn[first], sets.prior[best] + ratio[first] + share, sets.score[best] + spread + share)
 
     def one_more(self, chosen: np.ndarray) -> Sets:
-        """`chosen` with each further feature. The leading cells are split until none holds most weight."""
+        """`chosen` with each further feature. The leading cells are split until several share the weight."""
         without, weigh = self._given(chosen)
         table = weigh(self.coarse)
         for turn in range(8):
             score, total = table[:, -1], log_sum(table[:, -1])
             order = np.argsort(np.where(table[:, SPAN] > 0, -score, np.inf))
-            if total < without + 1 or score[order[0]] < total - (1 if turn else 6):
+            top = score[order[0]]
+            # A few cells may tie because the best place lies between them, so it takes five to stop.
+            resolved = turn and top < total - 0.7 and score[order[4]] > top - 4
+            if resolved or total < without + 1 or top < total - 6:
                 break
-            leading = order[:4][score[order[:4]] > score[order[0]] - 8]
+            leading = order[:4][score[order[:4]] > top - 8]
             if not turn:  # a coarse cell may do one kind less justice than another
                 kinds, first = np.unique(table[order, KIND], return_index=True)
                 leading = np.union1d(leading, order[first[kinds != features.JUMP]])

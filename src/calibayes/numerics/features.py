@@ -5,7 +5,7 @@ row of zeros is an empty place. A cell of features adds the stretch of centres t
 """
 
 from functools import cache
-from math import log
+from math import log, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -90,7 +90,8 @@ def split(cells: np.ndarray) -> np.ndarray:
     for centre, width, kind, span, log_prior in cells.tolist():
         widths = [width]
         if kind == PEAK:
-            ratio = _NARROWING ** (span / width / 3)
+            # The steps shrink slowly, so that the width can travel as far as the next coarse cell's.
+            ratio = _NARROWING ** (sqrt(span / width) / 2)
             widths += [width / ratio, width * ratio]
         each = log_prior - log(3 * len(widths))
         rows += [(centre + side * span / 3, w, kind, span / 3, each) for side in (-1, 0, 1) for w in widths]

@@ -150,8 +150,10 @@ class _Fitter:
     def with_memory(self, posterior: Posterior, correlation: float) -> Posterior:
         """Allow for serial correlation, unless a warp or a feature explains better what looked like it."""
         serial = replace(posterior.sample, correlation=correlation)
-        if self.fit(serial, posterior.choice).log_evidence < posterior.log_evidence + _odds_against_memory(
-            serial
+        odds, most_gain = _odds_against_memory(serial), -len(serial.x) / 2 * np.log1p(-(correlation**2))
+        if (
+            most_gain < odds
+            or self.fit(serial, posterior.choice).log_evidence < posterior.log_evidence + odds
         ):
             return posterior
         self.pilot = None

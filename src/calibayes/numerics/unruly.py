@@ -63,7 +63,7 @@ def _far_out(x: np.ndarray, y: np.ndarray, sigmas: float) -> np.ndarray:
     )
     tiny = 1e-3 * deviation
     skew = np.log((above - middle + tiny) / (middle - below + tiny)) * np.sign((y - usual)[found])
-    allowance = np.exp(4 * np.clip(skew - 2 / np.sqrt(n), 0, 0.75))
+    allowance = np.exp(4 * np.clip(skew - 3 / np.sqrt(n), 0, 0.75))
     # At an end or across a gap in x, the curve itself may run on past the neighbours.
     left, right = x[neighbours[found, 0]], x[neighbours[found, -1]]
     gap = np.maximum(left - x[found], x[found] - right) / np.maximum(right - left, 1e-12)

@@ -41,7 +41,7 @@ def family(depth: int, near: np.ndarray | None = None) -> tuple[np.ndarray, np.n
         set(range(count + 1)) if near is None else {round(c * count) + i for c in near for i in range(-2, 3)}
     )
     each = (1 - 2 * _END_PRIOR) / (count - 1)
-    shares = [(0.99, 0.4)] if depth == 0 else [(0.9, 1.0)] if depth == 1 else [(0.99, 0.7), (0.7, 0.3)]
+    shares = [(0.99, 0.7), (0.7, 0.3)] if depth > 1 else [(0.99, 1.0 if depth else 0.4)]
     rows = [
         (place / count, width, share, STEP, each * prior)
         for share, prior in shares
