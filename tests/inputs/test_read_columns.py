@@ -250,3 +250,12 @@ def test_dates_without_separators_or_centuries(saved):
     assert np.diff(days) == np.timedelta64(1, "D")
     with pytest.raises(InputError, match=r"line 2.*century"):
         read_columns(saved("day,y\n31/12/68,1\n31/12/69,2\n"), ["day"]).values("day")
+
+
+def test_pandas_own_column_name_is_not_taken_for_a_value(saved):
+    heights = [171.5, 180.0, 165.25, 158.0]
+    path = saved(pd.Series(heights).to_csv(index=False))
+    with pytest.raises(InputError, match="--no-header"):
+        read_columns(path, [None])
+    assert_array_equal(read_columns(path, [None], header=True).numbers("0"), heights)
+    assert len(read_columns(saved("0\n1\n2.5\n4\n"), [None])) == 4

@@ -119,3 +119,12 @@ def test_any_name_is_a_level_of_a_contingency_table(saved, cli):
 def test_a_type_is_the_symbol_only_where_the_rows_have_no_names(saved):
     assert read_counts(saved("tree,type,count\noak,hard,3\nash,hard,2\nfir,soft,1\n")).distinct == 3
     assert read_counts(saved("wood,type,count\nA,hard,3\nA,soft,2\nB,hard,1\n")).samples == ("A", "B")
+
+
+def test_coordinates_are_not_counted(saved):
+    plots = csv("site,X,Y," + ",".join(SPECIES), ([site, 120, 85, *counts] for site, counts in COLUMNS))
+    assert list(read(saved(plots)).values()) == EXPECTED
+    rows = ([name, "chr1", 100, 900, "+", 801, *counts] for name, counts in ROWS)
+    genes = csv("Geneid,Chr,Start,End,Strand,Length,hill,fen,wood", rows)
+    assert list(read(saved(genes), samples="columns").values()) == EXPECTED
+    assert read(saved("site,X,Y,Z\nhill,3,1,1\nfen,2,2,0\n"))["hill"] == {1: 2, 3: 1}

@@ -57,8 +57,8 @@ _ASIDE = (
     "canopycover rainfall(?:mm)? length notes? comments? remarks? description mean average median stdev "
     "(?:species|taxon|taxa)?richnesss? (?:no|num|number|n|total)(?:of)?(?:species|taxa|otus|asvs) "
     "(?:shannon|simpson)(?:index|diversity|h|d|wiener[a-z]*) evenness "
-    "easting northing rank code aphiaid biomass cumulative[a-z]* "
-    "krakenassignedreads addedreads presentin"
+    "easting northing utm[a-z]? [xy]coord(?:inate)? coord(?:inate)?[xy] "
+    "rank code aphiaid biomass cumulative[a-z]* krakenassignedreads addedreads presentin"
 )
 ASIDE = _words(_ASIDE)
 COVARIATE = _words(

@@ -26,6 +26,7 @@ from calibayes.io.numbers import (
     to_numbers,
     two_readings,
 )
+from calibayes.io.options import ask_about_header
 from calibayes.io.source import opened
 from calibayes.io.table import GridTable, Table
 from calibayes.io.tables import open_table
@@ -215,7 +216,16 @@ def read_columns(
         if list(names) == [None] and not table.has_header and len(table.head) == 1:  # one row of numbers
             cells = [Row(table.start, [cell]) for cell in table.head[0]]
             table, decimal = GridTable(table.where, cells, header=False), decimal or table.decimal
+        if header is None and _could_be_pandas_header(table):
+            raise ask_about_header(table.where, table.head[0])
         return Columns(table, names, missing, decimal)
+
+
+def _could_be_pandas_header(table: Table) -> bool:
+    """pandas calls unnamed columns 0, 1, ..., and writes every float below them with a point."""
+    if table.has_header or len(table.head) < 4 or table.head[0] != list(map(str, range(len(table.names)))):
+        return False
+    return all("." in cell or "e" in cell for cells in table.head[1:] for cell in cells[-1:] if cell)
 
 
 def _summary_labels(table: Table, size: int) -> list[str]:

@@ -15,6 +15,7 @@ from calibayes.data.roles import (
     SYMBOL,
     TAXONOMY,
     UNITS,
+    are_binomials,
     are_words,
     has_role,
     key,
@@ -58,7 +59,16 @@ def label_columns(table: Table, reading: Reading) -> set[int]:
             return True
         return len(first) > 5 and could_be_row_names(table) and first[-1] == str(len(first))
 
-    return {column for column, name in enumerate(names) if is_label(column, name)}
+    return {column for column, name in enumerate(names) if is_label(column, name)} | _places(names)
+
+
+def _places(names: list[str]) -> set[int]:
+    """The columns that say where a row lies: X and Y beside named species, Start and End beside Chr."""
+    keys = list(map(key, names[:20] + names[20:][-20:]))
+    pairs = [{"x", "y"}] * (are_binomials(names) or named_like(names) is SYMBOL)
+    pairs += [{"start", "end"}] * ("chr" in keys)
+    wanted = set().union(*(pair for pair in pairs if pair <= set(keys)))
+    return {column for column, name in enumerate(names) if key(name) in wanted} if wanted else set()
 
 
 def has_row_for_each(table: Table, column: int, role: re.Pattern[str]) -> bool:

@@ -58,5 +58,5 @@ def ask(why: str, choices: Mapping[str, str]) -> InputError:
 
 def ask_about_header(where: str, first_row: Sequence[str]) -> InputError:
     """The error for a first row that could be names or data."""
-    why = f"{where}: the first row ({listed(first_row, 4)}) could be names or counts."
+    why = f"{where}: the first row ({listed(first_row, 4)}) could be names or data."
     return ask(why, {"--header": "it names the columns", "--no-header": "it is data"})
