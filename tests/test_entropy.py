@@ -290,3 +290,13 @@ def test_an_estimate_at_the_alphabets_limit_is_not_certain():
     result = cb.diversity(counts=[1] * 50, order=(0, 1), alphabet_size=256)
     assert result.estimate == pytest.approx([256, 256])
     assert result.low[0] >= 50 and result.low[1] < 250
+
+
+def test_bytes_hold_at_most_eight_bits(tmp_path):
+    noise = np.random.default_rng(0).bytes(5000)
+    (tmp_path / "noise").write_bytes(noise)
+    read = cb.read_counts(tmp_path / "noise", kind="bytes")
+    for data in (cb.Counts.from_tokens(noise), read):
+        assert cb.entropy(data, base=2).high == pytest.approx(8, abs=1e-12)
+    assert (read + read).alphabet_size == 256 and (read + cb.Counts({"a": 1})).alphabet_size is None
+    assert cb.entropy(tokens=noise, block=2, base=2).high == pytest.approx(16, abs=1e-12)

@@ -55,7 +55,7 @@ def entropy(
     base
         The base of the logarithm: e for nats, 2 for bits.
     alphabet_size
-        The number of possible symbols, if known. It tightens the upper limit.
+        The number of possible symbols, if known. It tightens the upper limit. Bytes have 256.
     method
         "tail", the default, gives the unseen symbols a posterior of their own. "plugin" is the entropy of
         the observed shares, as vegan and scikit-bio print it, with the default's interval. "dirichlet",
@@ -239,6 +239,7 @@ def _tail(
     if prior is not None or truncation is not None:
         raise InputError("prior and truncation belong to method='dirichlet', 'bootstrap' or 'gaussian'.")
     histograms = samples.data.histograms
+    alphabet_size = samples.data.alphabet_size if alphabet_size is None else alphabet_size
     size = None if alphabet_size is None else float(check_whole(alphabet_size, "alphabet_size"))
     if size is not None and size < histograms.distinct.max():
         raise InputError(

@@ -161,6 +161,11 @@ class Counts:
         """How many consecutive tokens make one symbol."""
         return self._tally.block
 
+    @property
+    def alphabet_size(self) -> int | None:
+        """How many symbols are possible, where the input settles it: 256 for bytes. Otherwise None."""
+        return 256**self.block if self._tally.of_bytes and self.block < 100 else None
+
     def vector(self, sample: int | str = 0) -> NDArray[np.int64] | None:
         """A sample's counts in the input's own order, with its zeros.
 

@@ -38,6 +38,7 @@ class Tally(NamedTuple):
     clusters: tuple[SparseCells | None, ...] | None = None  # for each sample, clusters by symbols
     units: Integers | None = None  # for each sample of incidence data, its sampling units
     block: int = 1
+    of_bytes: bool = False  # so the alphabet is known
 
     def noting(self, *notes: str) -> Tally:
         """The same with more notes."""
@@ -93,6 +94,7 @@ def stack(parts: Sequence[Tally]) -> Tally:
         clusters=chained("clusters"),
         units=_all_units(parts),
         block=parts[0].block,
+        of_bytes=all(part.of_bytes for part in parts),
     )
 
 
@@ -132,6 +134,7 @@ def merge(parts: Sequence[Tally], into: str | None = None) -> Tally:
         clusters=_merged_clusters(parts, targets, labels, cells.shape),
         units=None if units is None else np.bincount(targets, units).astype(np.int64),
         block=parts[0].block,
+        of_bytes=all(part.of_bytes for part in parts),
     )
 
 

@@ -59,13 +59,15 @@ def tally_tokens(tokens: Any, by: Any = None, clusters: Any = None, block: int |
         from calibayes.data.frames import tally_frame_tokens
 
         return tally_frame_tokens(tokens, by, clusters, block)
+    of_bytes = isinstance(tokens, (bytes, bytearray))
     if by is not None or clusters is not None or block > 1:
-        return tally_coded(codes(tokens), side_codes(by, "by"), side_codes(clusters, "clusters"), block)
+        tally = tally_coded(codes(tokens), side_codes(by, "by"), side_codes(clusters, "clusters"), block)
+        return tally._replace(of_bytes=of_bytes)
     column = as_column(tokens, "tokens")
     tally = _tally_array(column) if isinstance(column, np.ndarray) else tally_stream(column)
     if isinstance(tokens, str):
         return tally.noting("Each character of the text is a token. For words, use text.split().")
-    return tally
+    return tally._replace(of_bytes=of_bytes)
 
 
 def side_codes(column: Any, argument: str) -> Coded | None:

@@ -77,7 +77,7 @@ def read_text(source: Source, reading: Reading) -> Tally:
             chain.from_iterable(_known(one, reading) for one in batches(source, reading, empty))
         )
         tally = tally.noting(*missing_note(sum(empty), "empty line"))
-    return tally._replace(notes=(token_note(reading), *tally.notes))
+    return tally._replace(notes=(token_note(reading), *tally.notes), of_bytes=reading.kind == "bytes")
 
 
 def batches(source: Source, reading: Reading, empty: list[int]) -> Iterator[list[str]]:
