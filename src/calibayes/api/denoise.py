@@ -12,12 +12,14 @@ from calibayes.data.pairs import finite_range
 from calibayes.errors import InputError
 from calibayes.numerics.denoising import WAVELETS, denoise_in, noise_level
 from calibayes.results.denoise import SignalCurve, SignalModel
+from calibayes.threads import one_thread
 
 FEWEST_SAMPLES = 8
 _FAMILIES = {"auto": ("cosine", *WAVELETS), "cosine": ("cosine",), "wavelet": WAVELETS}
 _ROUNDING = 1e-12, 1e-15  # noise of less than these shares of the signal's range and of its size
 
 
+@one_thread()
 def denoise(
     signal: Any, *, noise: float | None = None, basis: str = "auto", level: float = 0.95
 ) -> SignalCurve:

@@ -20,6 +20,7 @@ from calibayes.results.monotone import MonotoneVerdict, Reversal, evidence
 from calibayes.results.result import plain
 from calibayes.results.scatter import Scatter, serial_notes
 from calibayes.results.text import number, percent
+from calibayes.threads import one_thread
 
 DIRECTIONS = ("increasing", "decreasing")
 METHODS = ("multiscale", "salomond")
@@ -27,6 +28,7 @@ _STRAY = 15  # standard deviations
 _MOST_ROWS_SCREENED = 50_000  # in more rows than this, a stray value blinds only a short stretch
 
 
+@one_thread()
 def monotone_test(
     x: Any,
     y: Any,

@@ -17,11 +17,13 @@ from calibayes.numerics.smoothing import MOST_GROUPS, Smoothed, smooth_binary, s
 from calibayes.results.scatter import Scatter, serial_notes
 from calibayes.results.smooth import ConstantModel, SieveModel, SmoothCurve
 from calibayes.results.text import number
+from calibayes.threads import one_thread
 
 METHODS = ("bayes", "empirical")
 POINTS = 201
 
 
+@one_thread()
 def smooth(
     x: Any,
     y: Any,
