@@ -12,6 +12,7 @@ from calibayes.data.pairs import as_pairs, finite_range
 from calibayes.errors import ComputationError, InputError
 from calibayes.numerics.curve_posterior import MOST_TERMS
 from calibayes.numerics.features import KIND, NAMES
+from calibayes.numerics.laws import sorted_quantiles
 from calibayes.numerics.pooling import pool
 from calibayes.numerics.smoothing import MOST_GROUPS, Smoothed, smooth_binary, smooth_measured
 from calibayes.results.scatter import Scatter, serial_notes
@@ -132,7 +133,8 @@ def smooth(
 
 def _bulk(y: np.ndarray, span: float) -> tuple[float, float]:
     """A centre and a unit for y. They ignore stray values, beside which the rest could round away."""
-    lower, centre, upper = np.quantile(y[:: 1 + len(y) // 2000], [0.1, 0.5, 0.9]).tolist()
+    ranked = np.sort(y[:: 1 + len(y) // 2000])
+    lower, centre, upper = sorted_quantiles(ranked, np.array([0.1, 0.5, 0.9])).tolist()
     if span / 1e80 > upper - lower > 0:
         raise InputError(
             f"y spans {span:g}, out of all scale with most of its values. Remove the stray ones."

@@ -5,7 +5,7 @@ That is a constant, any features, a line in a warp of x, a line in x, and a para
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Bases:
 
     @classmethod
     def of_features(cls, sets: np.ndarray) -> "Bases":
-        return cls(warps.UNWARPED[[0] * len(sets)], features.as_terms(sets))
+        return cls(warps.UNWARPED[:1].repeat(len(sets), axis=0), features.as_terms(sets))
 
     @classmethod
     def joined(cls, parts: Sequence["Bases"]) -> "Bases":
@@ -50,7 +50,7 @@ class Bases:
     def places(self) -> int:
         return self.features.shape[1]
 
-    @property
+    @cached_property
     def is_warped(self) -> np.ndarray:
         return self.warps[:, warps.SHARE] > 0
 
@@ -60,8 +60,8 @@ class Bases:
 
     def at(self, x: np.ndarray, terms: int) -> np.ndarray:
         """The features and the first `terms` other functions at x: bases by terms by points."""
-        w = warps.warped(self.warps, x) if self.is_warped.any() else np.broadcast_to(x, (len(self), len(x)))
-        whole = np.empty((self.places + max(terms, POLYNOMIAL_TERMS + 1), *w.shape))
+        w = warps.warped(self.warps, x) if self.is_warped.any() else x
+        whole = np.empty((self.places + max(terms, POLYNOMIAL_TERMS + 1), len(self), len(x)))
         table = whole[self.places :]
         margin = np.where(self.warps[:, warps.SHAPE, None] == warps.SLACK, _SLACK_MARGIN, _MARGIN)
         # With c(j) = cos(jθ), c(m + j) = 2 c(m) c(j) - c(m - j) doubles the number known at each step.

@@ -96,14 +96,14 @@ def _search_warps(sample: Sample, settings: np.ndarray, terms: int, rival: float
 def _likely_jumps(sample: Sample) -> np.ndarray:
     """The rows at which y most plainly changes level, plainest first. They only say where to look."""
     n, reach = len(sample.x), int(np.clip(np.sqrt(len(sample.x)) / 2.5, 2, 20))
-    sizes, sums = np.pad(np.cumsum([sample.weight, sample.weight * sample.y], axis=1), ((0, 0), (1, 0)))
+    sizes, sums = (np.append(0, values.cumsum()) for values in (sample.weight, sample.weight * sample.y))
     weight = np.maximum(sizes[reach:] - sizes[:-reach], sample.weight.min())
     means = (sums[reach:] - sums[:-reach]) / weight
     change = means[reach:] - means[:-reach]
     if len(change) <= 2 * reach:
         return np.zeros(0, int)
     # A slope changes the level of the windows on both sides too.
-    beside = np.pad(change, reach, mode="reflect")
+    beside = np.concatenate([change[reach:0:-1], change, change[-2 : -2 - reach : -1]])
     before, after, sign = beside[: -2 * reach], beside[2 * reach :], np.sign(change)
     on_level = np.abs(change) - np.maximum(np.minimum(sign * before, sign * after), 0)
     on_slope = np.abs(change - (before + after) / 2) / np.sqrt(2.5)  # which is that much noisier

@@ -162,11 +162,10 @@ def _contrasts(
     cells = len(count)
     before = np.concatenate([[0], np.cumsum(count)])
     shapes, penalty, starts = [], [], []
-    for width in widths[widths <= cells]:
+    for width in widths[widths <= cells].tolist():
         room = cells - width
-        places = np.rint(np.linspace(0, room, -(-room // max(width // (3 if fine else 5), 1)) + 1)).astype(
-            int
-        )
+        steps = -(-room // max(width // (3 if fine else 5), 1))
+        places = np.rint(np.arange(steps + 1) * (room / max(steps, 1))).astype(int)
         places = places[before[places + width] - before[places] >= _FEWEST_POINTS]
         for shape, extra in _shapes(width, far_apart, fine) if len(places) else []:
             shapes.append(shape)
@@ -177,7 +176,7 @@ def _contrasts(
     table = np.zeros((len(shapes), widths.max()))
     centred = table.copy()
     for row, shape in enumerate(shapes):
-        table[row, : len(shape)], centred[row, : len(shape)] = shape, shape - shape.mean()
+        table[row, : len(shape)], centred[row, : len(shape)] = shape, shape - shape.sum() / len(shape)
     kind = np.repeat(np.arange(len(shapes)), [len(places) for places in starts])
     start = np.concatenate([np.zeros(0, int), *starts])
     width = np.array([len(shape) for shape in shapes], int)[kind]
@@ -201,16 +200,20 @@ def _contrasts(
 def _simulate(layer: Contrasts, correlation: float, seed: int) -> np.ndarray:
     """Draws of each contrast's z under Gaussian noise about a flat curve."""
     cells = len(layer.count)
-    loadings = (layer.weights.toarray() / np.sqrt(layer.count)).astype(np.float32)
+    by_cell = layer.weights.data / np.sqrt(layer.count)[layer.weights.indices]
+    loadings = layer.like(by_cell.astype(np.float32)).toarray()
     if correlation:
         loadings = loadings @ np.linalg.cholesky(layer.cell_correlation(correlation, cells)).astype(
             np.float32
         )
-    loadings /= np.linalg.norm(loadings, axis=1, keepdims=True)
+    loadings *= _STEPS_PER_UNIT / np.sqrt(np.vecdot(loadings, loadings))[:, None]
     noise = np.random.default_rng(seed).standard_normal((cells, NULL_DRAWS), dtype=np.float32)
-    loadings *= _STEPS_PER_UNIT
     draws = np.empty((len(loadings), NULL_DRAWS), np.int8)
-    for first in range(0, len(loadings), 32):
-        block = loadings[first : first + 32] @ noise
-        draws[first : first + 32] = np.rint(block, out=block)
+    # Narrow windows that lie together draw on only a few of the cells.
+    order = np.lexsort((2 * layer.start + layer.width, layer.width > cells / 5))
+    for rows in np.split(order, range(48, len(order), 48)):
+        used = np.flatnonzero(loadings[rows].any(axis=0))
+        span = slice(used[0], used[-1] + 1)
+        block = loadings[rows, span] @ noise[span]
+        draws[rows] = np.rint(block, out=block)
     return draws

@@ -49,13 +49,13 @@ class Posterior:
     @property
     def median_terms(self) -> int:
         """The median of K, and the likeliest basis's terms for features."""
-        chance = self.weight @ self.sieve.term_weights()[:, self.bases.places :]
+        chance = self.weight @ self.sieve.term_weights[:, self.bases.places :]
         features = self.bases.features[np.argmax(self._members @ self.weight), :, KIND]
         return 1 + int(np.argmax(np.cumsum(chance) >= 0.5)) + int(np.count_nonzero(features))
 
     @cached_property
     def noise_variance(self) -> float:
-        return float(self.weight @ self.sieve.spread()[:, 0])
+        return float(self.weight @ self.sieve.spread[:, 0])
 
     @cached_property
     def fitted(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +65,7 @@ class Posterior:
     @cached_property
     def _means(self) -> np.ndarray:
         """Each component's coefficients."""
-        return ((self.sieve.scores * self.sieve.inclusion())[:, None, :] @ self.inverses)[:, 0]
+        return ((self.sieve.scores * self.sieve.inclusion)[:, None, :] @ self.inverses)[:, 0]
 
     @cached_property
     def _members(self) -> np.ndarray:
@@ -74,12 +74,12 @@ class Posterior:
     @cached_property
     def _spread(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Under `cautious`: each basis's probability, and the mean and covariance of its coefficients."""
-        z, inclusion = self.sieve.scores, self.sieve.inclusion()
+        z, inclusion = self.sieve.scores, self.sieve.inclusion
         # Two terms are both in the model when the later one is.
         inner = np.minimum(inclusion[:, :, None], inclusion[:, None, :])
         inner -= inclusion[:, :, None] * inclusion[:, None, :]
         inner *= z[:, :, None] * z[:, None, :]
-        np.einsum("...ii->...i", inner)[...] += self.sieve.spread()
+        np.einsum("...ii->...i", inner)[...] += self.sieve.spread
         covariances = self.inverses.transpose(0, 2, 1) @ inner @ self.inverses
         weight = self._members @ self.cautious
         within = self._members * self.cautious / weight[:, None]

@@ -11,6 +11,7 @@ from scipy import special
 
 from calibayes.checks import Floats
 from calibayes.numerics.density_grid import Grid
+from calibayes.numerics.laws import between
 from calibayes.numerics.ties import Whole
 
 # A posterior's spread allows for noise but not for what its prior smooths away. Widening the draws by
@@ -125,7 +126,10 @@ class Posterior:
 
     def pointwise(self, level: float) -> Floats:
         """Heights of the equal-tailed band, stretched to hold the estimate where a few draws carry it."""
-        low, high = np.quantile(self.heights, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+        # The i-th of N draws stands at probability i / (N + 1), so a new draw falls inside at the level.
+        draws = len(self.heights)
+        places = np.array([1 - level, 1 + level]) / 2 * (draws + 1) - 1
+        low, high = between(np.sort(self.heights.T), places.clip(0, draws - 1)).T
         return np.array([np.minimum(low, self.centre), np.maximum(high, self.centre)])
 
     def cdf(self, x: Floats, *, closed: bool = True) -> Floats:

@@ -37,15 +37,16 @@ def as_terms(sets: np.ndarray) -> np.ndarray:
 def columns(terms: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Each term at each x, scaled so that the spread of y is a fair size for its coefficient."""
     values = np.zeros((*terms.shape[:-1], len(x)))
-    for kind in set(terms[..., KIND].ravel().tolist()) - {0}:
-        rows = terms[..., KIND] == kind
+    kinds = terms[..., KIND]
+    for kind in set(kinds.ravel().tolist()) - {0}:
+        rows = (kinds == kind).nonzero()
         centre, width = terms[rows].T[:KIND, :, None]
         if kind == JUMP:  # it lies anywhere in a gap between two points, so on average it is a ramp
             values[rows] = np.minimum(np.maximum(x - centre, -width), width) / width * JUMP_LEVEL
         elif kind == CORNER:
             values[rows] = np.maximum((x - centre) * np.where(centre < 0.5, -12, 12), 0)
         elif kind == PEAK:
-            values[rows] = 3 * np.exp(np.maximum(((x - centre) / width) ** 2 / -2, -30))
+            values[rows] = 3 * np.exp(np.maximum((x - centre) ** 2 * (-0.5 / width**2), -30))
         else:
             values[rows] = 1.2 * (np.sin if kind == CYCLE else np.cos)(centre * (x - 0.5))
     return values

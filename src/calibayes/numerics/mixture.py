@@ -63,15 +63,18 @@ class _Chains:
         mean = (self.centre / self.variance + precision * first) / certainty
         mean += rng.standard_normal(mean.shape) / np.sqrt(certainty)
         squares = np.maximum(second - mean * (2 * first - count * mean), 0)
+        # A call of the generator costs more than its draws, so one call makes them all.
+        occupied, size = count > 0, count.shape[1]
+        rate_shape = RATE_SHAPE + SHAPE * occupied.sum(axis=1, keepdims=True)
+        shapes = np.concatenate([CONCENTRATION / size + count, SHAPE + count / 2, rate_shape], axis=1)
+        gammas = rng.standard_gamma(shapes)
+        weights, precisions, rate = gammas[:, :size], gammas[:, size:-1], gammas[:, -1:]
         if self.shared_scale:
             precision = rng.gamma(1 + self.grid.n / 2, 1 / (0.01 + squares.sum(axis=1, keepdims=True) / 2))
         else:
-            occupied = count > 0
-            rate = rng.standard_gamma(RATE_SHAPE + SHAPE * occupied.sum(axis=1, keepdims=True))
-            rate /= RATE_RATE + (occupied * precision).sum(axis=1, keepdims=True)
-            precision = rng.standard_gamma(SHAPE + count / 2) / (rate + squares / 2) + 1e-12
-        state[0] = rng.standard_gamma(CONCENTRATION / count.shape[1] + count)
-        state[0] /= state[0].sum(axis=1, keepdims=True)
+            rate /= RATE_RATE + np.vecdot(occupied, precision)[:, None]
+            precision = precisions / (rate + squares / 2) + 1e-12
+        state[0] = weights / weights.sum(axis=1, keepdims=True)
         state[1] = mean
         state[2] = np.minimum(precision, np.interp(mean, self.grid.nodes, self.most_precise))
         self.state = state

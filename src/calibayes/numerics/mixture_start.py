@@ -35,11 +35,11 @@ def merging_path(bins: Bins, most: int) -> list[tuple[float, Floats]]:
             components = _components(sums, n)
             terms = np.exp(log_coefficients(components).T @ powers)
             density = terms.sum(axis=0) + 1e-250
-            sums = terms / density * bins.expected_counts(density) @ data + 1e-12 * sums
+            sums = terms * (bins.expected_counts(density) / density) @ data + 1e-12 * sums
         path.append((float(np.log(bins.by_block(density)) @ bins.block_counts), components))
         if len(sums) == 1:
             return path
-        first, second = np.triu_indices(len(sums), 1)
+        first, second = (np.arange(len(sums))[:, None] < np.arange(len(sums))).nonzero()
         merged = sums[first] + sums[second]
         terms = np.exp(log_coefficients(_components(np.vstack([sums, merged]), n)).T @ powers)
         trial = terms[: len(sums)].sum(axis=0) - terms[first] - terms[second] + terms[len(sums) :]

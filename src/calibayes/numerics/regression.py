@@ -83,7 +83,7 @@ class Sample:
     def spike_cost(self, centre: np.ndarray, width: np.ndarray) -> np.ndarray:
         """Log prior odds against detail that spans so few of many points that it could chase a stray one."""
         rows = self.unbinned or self
-        inside = np.searchsorted(rows.x, centre + 2 * width) - np.searchsorted(rows.x, centre - 2 * width)
+        inside = rows.x.searchsorted(centre + 2 * width) - rows.x.searchsorted(centre - 2 * width)
         few = (inside > 0) & (inside <= min(len(rows.x) / 12, 12 * rows.heaviness**2))
         return few * (_SPIKE_COST * rows.heaviness**4)
 
@@ -118,13 +118,13 @@ def solve(sample: Sample, bases: Bases, settings: np.ndarray, terms: int) -> Gri
     precision = prior_precision(sample, settings, terms, places)
     precision = np.maximum(precision, 1e-12 * gram[0, 0, 0])  # keeps the matrix positive in floating point
     # With y as a last column, the factor's last row is z. Its corner is not used, and is made safely large.
-    stack = np.repeat(gram[:, None], len(settings), axis=1)
+    stack = gram[:, None].repeat(len(settings), axis=1)
     diagonal = np.einsum("...ii->...i", stack)
     diagonal[..., :size] += precision
     diagonal[..., size] += total + 1
     factors = np.linalg.cholesky(stack)
     precision[:, 0] = 1  # the constant's prior is flat
-    log_shrinkage = np.log(np.sqrt(precision) / np.einsum("...ii->...i", factors)[..., :size])
+    log_shrinkage = np.log(np.sqrt(precision) / factors.diagonal(0, -2, -1)[..., :size])
     log_prior = np.full(log_shrinkage.shape, -1e300)  # no K leaves out a feature
     log_prior[..., places:] = _log_prior(sample, bases, settings, terms)
     factors = factors.reshape(-1, size + 1, size + 1)
@@ -165,7 +165,7 @@ def _log_prior(sample: Sample, bases: Bases, settings: np.ndarray, terms: int) -
     loose = (smoothness < 0) & (np.arange(terms) >= 2 + 0.7 * len(sample.x))
     leaning = 0.7 * (smoothness - ROUGH)  # most curves are smooth
     shared = terms_prior(terms) + leaning - 50 * loose - np.log(len(settings))
-    log_prior = np.repeat(shared[None], len(bases), axis=0)
+    log_prior = shared[None].repeat(len(bases), axis=0)
     if bases.places:
         log_prior[bases.has_features, :, 0] += FEATURES_ALONE
     if bases.is_warped.any():
@@ -186,12 +186,7 @@ def settings_for(sample: Sample, smoothness: tuple[float, ...], scales: int, ter
     amplitude = sample.amplitudes[1]
     length = max(terms / 40, 1)  # a long basis shares the amplitude among more terms, and later ones
     scales += int(2.5 * np.log(length))
-    places = (np.arange(scales) + 0.5) / scales
-    rows = []
-    for alpha in smoothness:
-        low, high = (
-            np.log(0.6 * amplitude / length**1.5),
-            np.log(4.5 * amplitude * (2.5 * length) ** (alpha + 0.5)),
-        )
-        rows.append(np.column_stack([np.full(scales, alpha), np.exp(low + places * (high - low))]))
-    return np.concatenate(rows)
+    places = [(step + 0.5) / scales for step in range(scales)]
+    low = 0.6 * amplitude / length**1.5
+    highs = {alpha: 4.5 * amplitude * (2.5 * length) ** (alpha + 0.5) for alpha in smoothness}
+    return np.array([(alpha, low * (high / low) ** at) for alpha, high in highs.items() for at in places])

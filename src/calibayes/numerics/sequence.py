@@ -45,7 +45,7 @@ class Sequence:
     @cached_property
     def _shares(self) -> np.ndarray:
         """The posterior mean of the share kept, and of its square, for each coefficient."""
-        first = self.sieve.inclusion() * self.kept
+        first = self.sieve.inclusion * self.kept
         return np.repeat(
             [self.weight @ first, self.weight @ (first * self.kept)], np.diff(self.edges), axis=1
         )
@@ -59,7 +59,7 @@ class Sequence:
 
     def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
         settings = rng.choice(len(self.weight), size, p=self.weight)
-        last = (np.cumsum(self.sieve.term_weights(), axis=1)[settings] < rng.random((size, 1))).sum(axis=1)
+        last = (np.cumsum(self.sieve.term_weights, axis=1)[settings] < rng.random((size, 1))).sum(axis=1)
         kept = self.kept[settings] * (np.arange(self.kept.shape[1]) <= last[:, None])
         kept = np.repeat(kept, np.diff(self.edges), axis=1)
         return kept * self.observed + np.sqrt(kept) * rng.standard_normal(kept.shape)

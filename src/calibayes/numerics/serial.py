@@ -44,9 +44,11 @@ def series_noise(
     noise = np.arange(n) >= always
     correlation, spectrum = 0.0, np.ones(n)
     if n >= 12:
-        variance = np.median(power[n // 2 :]) / 0.455
-        for _ in range(4):
-            noise = _noise_coefficients(power / (variance * spectrum), always)
+        variance = _median(power[n // 2 :]) / 0.455
+        for turn in range(4):
+            previous, noise = noise, _noise_coefficients(power / (variance * spectrum), always)
+            if turn and (noise == previous).all():
+                break
             if n >= MIN_LENGTH:
                 correlation = _fit_correlation(power[noise], cosine[noise])
                 spectrum = ar_spectrum(max(correlation, 0.0), cosine)
@@ -89,6 +91,12 @@ def cosine_variance(variances: np.ndarray) -> np.ndarray:
     return np.maximum(variances.sum() + dct(folded, type=3) / 2, 0) / n
 
 
+def _median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. On short rows this takes a fraction of the time of `np.median`."""
+    ranked, size = np.sort(values), values.shape[-1]
+    return (ranked[..., (size - 1) // 2] + ranked[..., size // 2]) / 2
+
+
 def _without_parabola(values: np.ndarray) -> np.ndarray:
     """A slope at either end would leak into every cosine; a parabola takes most of both away."""
     line = np.linspace(-1, 1, len(values))
@@ -104,13 +112,15 @@ def _without_jumps(values: np.ndarray) -> np.ndarray:
     if n < MIN_LENGTH:
         return values
     steps = np.diff(values)
+    usual = 1.5 * _median(np.abs(steps))
+    places = 2 + np.flatnonzero(np.abs(steps[2:-2]) > 3 * usual)
+    if not len(places):
+        return values
     padded = np.pad(steps, reach, mode="reflect")
-    places = np.flatnonzero(np.abs(steps) > 3 * np.median(np.abs(steps)))
-    places = places[(places >= 2) & (places < n - 3)]
     around = padded[places[:, None] + np.r_[:reach, reach + 1 : 2 * reach + 1]]
-    after = np.median(values[places[:, None] + np.arange(1, 4)], axis=1)
-    shift = after - np.median(values[places[:, None] - np.arange(3)], axis=1)
-    typical = np.maximum(np.sqrt(np.mean(around**2, axis=1)), 1.5 * np.median(np.abs(steps)))
+    after = _median(values[places[:, None] + np.arange(1, 4)])
+    shift = after - _median(values[places[:, None] - np.arange(3)])
+    typical = np.maximum(np.sqrt(np.mean(around**2, axis=1)), usual)
     jump = (np.abs(steps[places]) > 3 * typical) & (shift * np.sign(steps[places]) > 3 * typical)
     if not jump.any():
         return values
@@ -146,9 +156,8 @@ def _fit_correlation(power: np.ndarray, cosine: np.ndarray) -> float:
     # The spectrum is smooth, so its log determinant needs only a few hundred frequencies.
     thin = max(len(cosine) // 256, 1)
     sample = cosine[: len(cosine) // thin * thin].reshape(-1, thin).mean(axis=1)
-    rho = _GRID[:, None]
     loss = np.log((1 + _GRID**2) * power.sum() - 2 * _GRID * (power @ cosine))
-    loss -= np.log(1 + rho**2 - 2 * rho * sample).mean(axis=1)
+    loss -= np.log(1 + _GRID**2 - 2 * _GRID * sample[:, None]).sum(axis=0) / len(sample)
     best = int(np.argmin(loss))
     if best in (0, len(_GRID) - 1):
         return float(_GRID[best])

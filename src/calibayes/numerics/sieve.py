@@ -6,6 +6,7 @@ first K places and 0 after. One factor therefore serves every K. In the white-no
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,8 +35,8 @@ class Sieve:
         terms before it, and `total` the data's sum of squares. With `freedom`, the noise's variance is
         integrated out; without, it is 1.
         """
-        residual = total - np.cumsum(scores**2, axis=-1)
-        log_weight = np.cumsum(log_shrinkage, axis=-1) + log_prior
+        residual = total - (scores**2).cumsum(axis=-1)
+        log_weight = log_shrinkage.cumsum(axis=-1) + log_prior
         if freedom is None:
             return cls(scores, log_weight - residual / 2, np.broadcast_to(1.0, scores.shape))
         residual = np.maximum(residual, 1e-14 * total)  # what rounding leaves of an exact fit
@@ -54,17 +55,20 @@ class Sieve:
         log_weight[settings, :-1] = -np.inf
         return Sieve(self.scores, log_weight, self.variance)
 
+    @cached_property
     def term_weights(self) -> np.ndarray:
         """The posterior of K, given each setting."""
         return normalised(self.log_weight)
 
+    @cached_property
     def inclusion(self) -> np.ndarray:
         """The probability that each term is in the model, given each setting."""
-        return _from_here_on(self.term_weights())
+        return _from_here_on(self.term_weights)
 
+    @cached_property
     def spread(self) -> np.ndarray:
         """The mean of each term's noise variance times whether it is in the model."""
-        return _from_here_on(self.term_weights() * self.variance)
+        return _from_here_on(self.term_weights * self.variance)
 
     def draw(self, setting: int, size: int, rng: np.random.Generator, freedom: float | None) -> np.ndarray:
         """Draws of L' times the coefficients, given a setting."""
@@ -100,11 +104,11 @@ def thin(weight: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     steps = _from_here_on(ranked)[:most] / (most - np.arange(min(most, len(weight))))
     step = max(steps[np.argmax(ranked[:most] <= steps)] if len(weight) > most else 0.0, 2e-3)
     light = weight < step
-    passed = np.floor(np.cumsum(weight * light) / step + 0.5)
-    kept = np.flatnonzero(~light | (np.diff(passed, prepend=0) > 0))
+    passed = np.floor((weight * light).cumsum() / step + 0.5)
+    kept = (~light | (passed > np.concatenate([[0], passed[:-1]]))).nonzero()[0]
     weight = np.maximum(weight[kept], step)
     return kept, weight / weight.sum()
 
 
 def _from_here_on(values: np.ndarray) -> np.ndarray:
-    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+    return values[..., ::-1].cumsum(axis=-1)[..., ::-1]

@@ -109,8 +109,8 @@ def measured_scores(
 
     cell_size = freedom.sum() / len(freedom)
     reaches = 2 ** np.arange(int(np.log2(layer.width.max())) + 2)
-    near, near_freedom = _window_variance(squares, freedom, _NEAR)
-    wide = [_window_variance(squares, freedom, max(3 * _NEAR, reach * cell_size))[0] for reach in reaches]
+    sizes = np.append(_NEAR, np.maximum(3 * _NEAR, reaches * cell_size))
+    (near, *wide), (near_freedom, *_) = _window_variances(squares, freedom, sizes)
     own = np.divide(squares, freedom, out=near.copy(), where=freedom > 0)
     tied = (np.diff(layer.edges) == 1) & (freedom > 1)
     table = np.column_stack([np.ones(len(own)), own, near, near / near_freedom, *wide])
@@ -170,10 +170,10 @@ def binary_scores(
     return (_normal_score(z, noise.total_freedom) if noise.correlation else z), error
 
 
-def _window_variance(squares: np.ndarray, freedom: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
-    """The variance, and its degrees of freedom, in a window of about `size` observations around each cell."""
+def _window_variances(squares: np.ndarray, freedom: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The variance, and its degrees of freedom, in windows of about `sizes` observations around each cell."""
     before = np.concatenate([[0], np.cumsum(freedom)])
-    size = min(size, before[-1])
+    size = np.minimum(sizes, before[-1])[:, None]
     middle = np.clip((before[1:] + before[:-1]) / 2, size / 2, before[-1] - size / 2)
     start = np.maximum(np.searchsorted(before, middle - size / 2, side="right") - 1, 0)
     end = np.minimum(np.searchsorted(before, middle + size / 2), len(freedom))

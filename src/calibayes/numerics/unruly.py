@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
 from calibayes.numerics.sieve import Sieve, normalised
 
@@ -88,11 +87,12 @@ def variance_curve(squares: np.ndarray, freedom: np.ndarray) -> VarianceCurve:
     share = freedom / total
     place = 2 * np.cumsum(share) - share - 1
     root = np.sqrt(share)[:, None]
-    functions = np.linalg.qr(legvander(place, terms) * root)[0][:, 1:] / root
+    functions = np.linalg.qr(np.vander(place, terms + 1, increasing=True) * root)[0][:, 1:] / root
     ratio = squares / freedom / max(squares.sum() / total, 1e-300)
     scales = np.array([[0.4], [1.3]]) / np.arange(1, terms + 1)
     log_prior = np.append(1.5, -0.3 * np.arange(terms))
     log_ratio = np.zeros(len(ratio))
+    scores, log_shrinkage = np.zeros((2, len(scales), terms + 1))  # the first term stands for the constant
     for step in range(10):
         residual = ratio * np.exp(-log_ratio)
         residual = np.minimum(residual / max(share @ residual, 1e-300), 12) - 1
@@ -101,13 +101,9 @@ def variance_curve(squares: np.ndarray, freedom: np.ndarray) -> VarianceCurve:
         error = np.sqrt(dispersion / total)
         observed = (share * (log_ratio + residual)) @ functions / error
         kept = scales**2 / (scales**2 + error**2)
-        first = np.zeros((len(scales), 1))  # stands for the constant
-        scores, log_shrinkage = (
-            np.hstack([first, observed * np.sqrt(kept)]),
-            np.hstack([first, np.log1p(-kept) / 2]),
-        )
+        scores[:, 1:], log_shrinkage[:, 1:] = observed * np.sqrt(kept), np.log1p(-kept) / 2
         sieve = Sieve.fit(scores, log_shrinkage, log_prior, 0.0)
-        used = normalised(sieve.log_evidence()) @ (sieve.inclusion()[:, 1:] * kept)
+        used = normalised(sieve.log_evidence()) @ (sieve.inclusion[:, 1:] * kept)
         previous, log_ratio = log_ratio, np.clip(functions @ (used * observed * error), -7, 7)
         if used[0] < _WORTH_REFITTING or np.abs(log_ratio - previous).max() < 0.1:
             break

@@ -115,7 +115,7 @@ def sequence_posterior(
     return SequencePosterior(
         mean=posterior.mean() / math.sqrt(n),
         variance=posterior.variance() / n,
-        terms=posterior.weight @ posterior.sieve.term_weights(),
+        terms=posterior.weight @ posterior.sieve.term_weights,
         smoothness=float(alphas[best, 0]),
         scale=float(scales[best, 0]),
         log_evidence=posterior.log_evidence + len(x) * math.log(n) / 2,
