@@ -310,3 +310,23 @@ def test_command(cli, tmp_path):
     grouped = cli(*words, "--by", "site", "--plot", tmp_path / "plot.png", stdin=text)
     assert {row["group"] for row in json.loads(grouped.stdout)} == {"a", "b"}
     assert cli(*words, "--at", "noon", stdin=text).exit_code == 2
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_the_band_holds_a_rebound_in_loud_noise_after_a_quiet_start(known):
+    x, rng, repeats = np.linspace(0, 1, 120), np.random.default_rng(41), 80
+    truth = -3 * np.exp(-(((x - 0.34) / 0.09) ** 2)) + 0.8 * np.exp(-(((x - 0.54) / 0.09) ** 2))
+    spread = 0.03 + 0.85 * np.clip((x - 0.22) / 0.08, 0, 1) * np.clip((0.85 - x) / 0.25, 0.2, 1)
+    top, held = np.argmax(truth), 0
+    for _ in range(repeats):
+        y = truth + spread * rng.normal(size=len(x))
+        shown = cb.smooth(x, y, standard_errors=spread if known else None).at(x[[top]])
+        held += shown.low[0] <= truth[top] <= shown.high[0]
+    assert held / repeats > 0.88 - 2 * np.sqrt(0.88 * 0.12 / repeats)
+
+
+def test_a_precise_level_stretch_does_not_shrink_the_rest_of_the_curve():
+    x = np.linspace(0, 1, 100)
+    y = np.where(x < 0.4, 0, np.sin(30 * x))
+    even, uneven = (regression.Sample(x, y, np.where(x < 0.4, weight, 25.0), 1.0) for weight in (25, 1e5))
+    assert uneven.amplitudes == pytest.approx(even.amplitudes, rel=0.15)

@@ -73,10 +73,16 @@ class Sample:
     @cached_property
     def amplitudes(self) -> tuple[float, float]:
         """In units of σ: the spread of y and that of its departure from a line, or the least visible."""
-        share = self.weight / self.weight.sum()
-        x, y = self.x - share @ self.x, self.y - share @ self.y
-        spread = share @ y**2 / self.deviation**2
-        curved = spread - (share @ (x * y)) ** 2 / (share @ x**2) / self.deviation**2 - 1 / self.weight.mean()
+        variance, signal = 1 / self.weight, (np.ptp(self.y) / self.deviation) ** 2
+        # Weighed by precision alone, a quiet, level stretch would hide how far the rest of the curve moves.
+        for _ in range(3 if variance.min() < variance.max() else 1):
+            share = 1 / (variance + signal)
+            share /= share.sum()
+            y = (self.y - share @ self.y) / self.deviation
+            spread, noise = share @ y**2, share @ variance
+            signal = max(spread - noise, 0.0)
+        x = self.x - share @ self.x
+        curved = spread - (share @ (x * y)) ** 2 / (share @ x**2) - noise
         visible = 1 / self.weight.sum()
         return np.sqrt(max(spread, visible)), np.sqrt(max(curved, 10 * visible))
 

@@ -46,7 +46,7 @@ class Smoothed:
 
     @cached_property
     def bias(self) -> Bias:
-        return bias_of(self.posterior, self.groups.count.sum())
+        return bias_of(self.posterior, self.groups.count)
 
 
 def smooth_measured(x: np.ndarray, y: np.ndarray, errors: np.ndarray | None, empirical: bool) -> Smoothed:
