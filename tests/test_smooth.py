@@ -330,3 +330,22 @@ def test_a_precise_level_stretch_does_not_shrink_the_rest_of_the_curve():
     y = np.where(x < 0.4, 0, np.sin(30 * x))
     even, uneven = (regression.Sample(x, y, np.where(x < 0.4, weight, 25.0), 1.0) for weight in (25, 1e5))
     assert uneven.amplitudes == pytest.approx(even.amplitudes, rel=0.15)
+
+
+@pytest.mark.parametrize(("n", "crowd"), [(300, [0, 2, 3]), (3000, [0, 3, 4, 6])])
+def test_outliers_that_fall_close_together_do_not_hide_each_other(n, crowd):
+    rng = np.random.default_rng(n)
+    x = np.linspace(0, 1, n)
+    y = np.sin(6 * x) + rng.normal(0, 0.3, n)
+    y[10::30] += rng.uniform(3, 9, len(y[10::30]))
+    y[n // 2 + 22 + np.array(crowd)] += rng.uniform(6, 7, len(crowd))
+    curve = cb.smooth(x, y)
+    assert np.abs(curve.estimate - np.sin(6 * curve.x)).max() < 4 / np.sqrt(n)
+
+
+def test_a_narrow_peak_survives_among_many_outliers():
+    rng = np.random.default_rng(5)
+    x = np.linspace(0, 1, 3000)
+    y = 4 * np.exp(-(((x - 0.5) / 0.003) ** 2)) + rng.normal(0, 0.3, 3000)
+    y[10::30] += rng.uniform(3, 9, 100)
+    assert cb.smooth(x, y).at([0.5]).estimate[0] == pytest.approx(4, abs=0.4)

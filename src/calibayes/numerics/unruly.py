@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtrc
 
 from calibayes.numerics.sieve import Sieve, normalised
 
 _GOLDEN = (np.sqrt(5) - 1) / 2
+_MOST_CROWDED = 6
 _WORTH_REFITTING = 0.4  # how much of the first term of the variance the data must support
 
 
@@ -23,19 +25,28 @@ def gross_outliers(x: np.ndarray, y: np.ndarray, sigmas: float = 3.7) -> np.ndar
         order = np.lexsort((y, x))
         order = order[np.lexsort((np.arange(n) * _GOLDEN % 1, x[order]))]
     wild = np.zeros(0, int)
-    for _ in range(4 if n >= 15 else 0):  # outliers close together shield each other at first
-        found = _far_out(x[order], y[order], sigmas)
+    others = 1 + (n >= 500)
+    for _ in range(8 if n >= 15 else 0):  # outliers close together shield each other at first
+        found = _far_out(x[order], y[order], sigmas, others)
         wild, order = np.append(wild, order[found]), np.delete(order, found)
         if len(wild) > n / 8:
             return np.zeros(0, int)
         if not len(found):
-            break
+            if others >= (crowd := _likely_crowd(len(wild), n)):
+                break
+            others = crowd
     return wild
 
 
-def _far_out(x: np.ndarray, y: np.ndarray, sigmas: float) -> np.ndarray:
+def _likely_crowd(outliers: int, n: int) -> int:
+    """The most outliers that chance may put among one outlier's neighbours, when there are so many in all."""
+    most = min(_MOST_CROWDED, n // 30)
+    return next((k for k in range(1, most) if outliers * bdtrc(k, 6 * k, outliers / n) < 0.02), most)
+
+
+def _far_out(x: np.ndarray, y: np.ndarray, sigmas: float, others: int) -> np.ndarray:
+    """One pass of the screen, in which `others` of each row's neighbours may be outliers too."""
     n, rows = len(x), np.arange(len(x))
-    others = 1 + (n >= 500)  # neighbours that may be outliers too
     reach = 3 * others  # neighbours on each side
     start = np.clip(rows - reach, 0, n - 2 * reach - 1)
     neighbours = start[:, None] + np.arange(2 * reach)
