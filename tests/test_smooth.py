@@ -12,7 +12,7 @@ from calibayes.numerics.bases import Bases
 from calibayes.numerics.feature_search import FeatureSearch
 from calibayes.numerics.sieve import log_sum, normalised, thin
 from studies.monotone_cases import ar1, grid
-from studies.smooth_cases import CASES
+from studies.smooth_cases import CASES, bump
 from studies.smooth_noise import SCENARIOS, measure, wave
 
 
@@ -349,3 +349,18 @@ def test_a_narrow_peak_survives_among_many_outliers():
     y = 4 * np.exp(-(((x - 0.5) / 0.003) ** 2)) + rng.normal(0, 0.3, 3000)
     y[10::30] += rng.uniform(3, 9, 100)
     assert cb.smooth(x, y).at([0.5]).estimate[0] == pytest.approx(4, abs=0.4)
+
+
+def test_a_rebound_in_loud_noise_is_not_taken_for_noise():
+    x, rng = np.linspace(0, 1, 130), np.random.default_rng(8)
+    truth = -5 * bump(x, 0.34, 0.06) + 1.5 * bump(x, 0.53, 0.055)
+    spread = 0.06 + 1.2 * bump(x, 0.48, 0.14) + 0.4 * (x > 0.6)
+    found = [cb.smooth(x, truth + spread * rng.normal(size=len(x))).at([0.53]).estimate for _ in range(100)]
+    assert np.mean(found) > 0.6 * 1.5  # so weak a bump is shrunk, but most of it is kept
+
+
+def test_the_motorcycle_data_rebound(shared):
+    table = pd.read_csv(shared / "tables" / "mcycle.csv")
+    near = table.accel[table.times.between(30, 34)]
+    estimate = cb.smooth(table.times, table.accel).at([32]).estimate[0]
+    assert estimate == pytest.approx(near.mean(), abs=2 * near.sem())

@@ -20,6 +20,8 @@ MOST_GROUPS = 2048
 _MOST_ROWS_SCREENED = 200_000  # past this, outliers are sought among the groups' means
 _EXACT = 1e-7  # noise of less than this share of y's spread is rounding
 _LOGIT_LIMIT = 14.0
+_LEAN = 3.0  # standard errors
+_QUIET_COST = 20.0  # the log evidence that the plain basis may lose by spending terms on a quiet stretch
 _FEW, _SPARSE = 60, 300  # points
 _OUTLIER_LOG_DENSITY = -7.0  # of a point being an outlier, and falling where it did in the range of y
 
@@ -166,6 +168,7 @@ class _Fitter:
         if curve.changing:
             posterior = self.fit(self._weighted(sample, curve.log_ratio), self.pilot)
             if np.ptp(curve.log_ratio) > 4:  # the first fit was poor where the noise is small
+                posterior = self._with_lost_detail(posterior)
                 curve = replace(self._variance(sample, posterior), changing=True)
                 posterior = self.fit(self._weighted(sample, curve.log_ratio), posterior.choice)
         elif self.pilot:
@@ -178,6 +181,18 @@ class _Fitter:
                 if rival.log_evidence > posterior.log_evidence + 1:
                     return rival, other
         return posterior, curve
+
+    def _with_lost_detail(self, posterior: Posterior) -> Posterior:
+        """A quiet stretch favours a basis with few terms, which can miss a bump where the noise is large.
+
+        The next fit of the variance would take that bump for noise, so the plain basis is used if it has it.
+        """
+        lean = _largest_lean(posterior)
+        if lean < _LEAN:
+            return posterior
+        plain = self.fit(posterior.sample, NO_SEARCH)
+        rival = plain.log_evidence > posterior.log_evidence - _QUIET_COST
+        return plain if rival and _largest_lean(plain) < lean - 1 else posterior
 
     def _variance(self, sample: Sample, posterior: Posterior) -> VarianceCurve:
         mean, variance = posterior.fitted
@@ -219,6 +234,14 @@ def smooth_binary(x: np.ndarray, y: np.ndarray, trials: np.ndarray | None, empir
 
 def _is_exact(posterior: Posterior) -> bool:
     return posterior.noise_variance <= (100 * _EXACT) ** 2
+
+
+def _largest_lean(posterior: Posterior) -> float:
+    """The most standard errors by which the residuals lie to one side, over a tenth of the rows."""
+    sample = posterior.sample
+    rows, residuals = max(len(sample.x) // 10, 3), sample.whiten(sample.y - posterior.fitted[0])
+    sums = np.convolve(residuals, np.ones(rows), "valid")
+    return float(np.abs(sums).max() / np.sqrt(rows * posterior.noise_variance))
 
 
 def _odds_against_memory(sample: Sample) -> float:
